@@ -11,6 +11,7 @@ from course_lib.exercise import exercise
 from course_lib.humanoid.clips import Clip, at_control_rate
 from course_lib.humanoid.flow import Denoiser
 from course_lib.humanoid.prior import PosePrior
+from course_lib.humanoid.tangent import prior_tangent
 
 SCORE_TIME = 0.75
 
@@ -52,8 +53,9 @@ def pose_geometry_score(denoiser: Denoiser, before: Tensor, after: Tensor, t: fl
 
 @torch.no_grad()
 def score_steps(prior: PosePrior, before: Tensor, after: Tensor, t: float = SCORE_TIME) -> Tensor:
-    """PGS (B,) for steps between joint angles (B, 29) in radians."""
-    return pose_geometry_score(prior, prior.standardise(before), prior.standardise(after), t)
+    """`pose_geometry_score` (B,), by the fast path, for steps between joint angles (B, 29) in radians."""
+    before, after = prior.standardise(before), prior.standardise(after)
+    return prior_tangent(prior, t * after, t, step_direction(before, after)).square().sum(dim=-1)
 
 
 def control_poses(clip: Clip) -> Tensor:

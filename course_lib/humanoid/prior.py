@@ -66,13 +66,16 @@ class PosePrior(nn.Module):
 
     def forward(self, z: Tensor, t: Tensor) -> Tensor:
         """F(z, t): the clean pose (B, D) behind `z` (B, D). `t` is (B, 1), or (1, 1) if all share it."""
-        angles = t * torch.logspace(0, 1.5, 8, device=t.device)
-        time = self.time(torch.cat([angles.sin(), angles.cos()], dim=-1))
-        h = self.enter(z)
+        time, h = self.embed_time(t), self.enter(z)
         for block in self.blocks:
             h = block(h, time)
         output = self.leave(h)
         return output if self.sizes.predicts == "x" else z + (1 - t) * output
+
+    def embed_time(self, t: Tensor) -> Tensor:
+        """Times (B, 1) to their embeddings (B, TIME_WIDTH), by way of sines and cosines."""
+        angles = t * torch.logspace(0, 1.5, 8, device=t.device)
+        return self.time(torch.cat([angles.sin(), angles.cos()], dim=-1))
 
     def standardise(self, poses: Tensor) -> Tensor:
         """Poses (..., D) in radians, to the units that the denoiser works in."""

@@ -7,6 +7,7 @@ from course_lib.humanoid import fm_recon, pgs, train_prior
 from course_lib.humanoid.flow import flow_matching_loss, follow_flow, linear_path
 from course_lib.humanoid.gaussian import GaussianDenoiser
 from course_lib.humanoid.prior import PosePrior, PriorSizes, load_prior
+from course_lib.humanoid.tangent import prior_tangent
 
 
 @pytest.fixture(autouse=True)
@@ -44,6 +45,17 @@ def test_one_jvp_equals_the_full_jacobian_and_finite_differences(predicts):
     product, t = pgs.jacobian_times(prior, z, 0.75, direction), torch.full((7, 1), 0.75, dtype=torch.double)
     assert torch.allclose(product, (pgs.full_jacobian(prior, z, 0.75) @ direction[..., None])[..., 0])
     assert torch.allclose(product, (prior(z + 1e-6 * direction, t) - prior(z - 1e-6 * direction, t)) / 2e-6)
+
+
+@pytest.mark.parametrize("predicts", ["x", "v"])
+def test_the_fast_path_gives_the_taught_score(predicts):
+    prior = untrained(predicts).double()
+    before, after = torch.randn(2, 7, 5, dtype=torch.double)
+    taught = pgs.pose_geometry_score(prior, prior.standardise(before), prior.standardise(after), 0.6)
+    assert torch.allclose(pgs.score_steps(prior, before, after, 0.6), taught)
+    assert torch.allclose(
+        prior_tangent(prior, after, 0.6, before), pgs.jacobian_times(prior, after, 0.6, before)
+    )
 
 
 def test_pgs_is_blind_to_sign_and_speed_and_zero_when_still():
