@@ -1,0 +1,145 @@
+"""Features of a user's files, computed once and in parallel, and kept in the course's cache folder.
+
+The user's own folder is only read. An entry is one safetensors file, which runs no code when it is opened.
+"""
+
+import hashlib
+import json
+import os
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import joblib
+import numpy as np
+from filelock import FileLock
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+from tqdm.auto import tqdm
+
+from course_lib import settings
+from course_lib.errors import CourseError
+from course_lib.files import replacing
+
+FORMAT_VERSION = 1
+FILES_PER_WORKER = 4  # a worker takes seconds to start, so it must have this many files to be worth it
+
+Features = Mapping[str, Any]  # numeric arrays, and plain values that JSON can hold
+
+
+@dataclass(frozen=True)
+class Entry:
+    """The cached features of one file, or of several that belong together."""
+
+    files: tuple[Path, ...]
+    path: Path  # in the cache
+    stamp: str  # changes when one of the files does
+
+    def load(self) -> dict[str, Any]:
+        """What `compute` returned. Arrays are memory-mapped; tuples come back as lists."""
+        with safe_open(self.path, framework="pt") as file:
+            arrays = {name: file.get_tensor(name).numpy() for name in file.keys()}  # noqa: SIM118
+            return json.loads(file.metadata()["values"]) | arrays
+
+    def is_fresh(self) -> bool:
+        try:
+            with safe_open(self.path, framework="np") as file:
+                return (file.metadata() or {}).get("stamp") == self.stamp
+        except (SafetensorError, OSError):
+            return False
+
+
+def cached_features(
+    name: str,
+    version: int,
+    compute: Callable[..., Features],
+    sources: Iterable[Path | Sequence[Path]],
+    workers: int | None = None,
+    **options: Any,
+) -> list[Entry]:
+    """An entry for each good source, in order. A source that `compute` fails on is named and left out.
+
+    name: what the features are, such as "duets". It names their folder in the cache.
+    version: raise it whenever `compute` would give other values.
+    compute(*files, **options): the features of one source. It may run in another process.
+    sources: each a file, or files that belong together. If one of them changes, `compute` runs again.
+    workers: the most processes to use; by default, one for each core.
+    options: plain values. Each choice of them has entries of its own.
+    """
+    folder = settings.cache_folder() / "features" / name
+    groups = [(source,) if isinstance(source, Path) else tuple(source) for source in sources]
+    entries = [_entry(folder, files, version, options) for files in groups]
+    with locked(folder):  # of several processes, one computes while the others wait
+        stale = [entry for entry in entries if not entry.is_fresh()]
+        count = max(1, min(workers or joblib.cpu_count(), len(stale) // FILES_PER_WORKER))
+        faults = joblib.Parallel(count, return_as="generator")(
+            joblib.delayed(_fill)(entry, compute, options) for entry in stale
+        )
+        quiet = settings.stored_viewers() or not stale
+        bar = tqdm(faults, f"Reading {name}", len(stale), leave=False, unit=" files", disable=quiet or None)
+        bad = set()
+        for fault, entry in zip(bar, stale, strict=True):
+            if fault:
+                bad.add(entry)
+                report_skipped(fault)
+    return [entry for entry in entries if entry not in bad]
+
+
+def report_skipped(fault: str) -> None:
+    """Name a file that is left out, and why. Under torchrun only the first process speaks."""
+    if os.environ.get("RANK", "0") == "0":
+        tqdm.write(f"Skipped {fault}", file=sys.stderr)
+
+
+def digest(*values: Any) -> str:
+    """A short name for plain values."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:32]
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Make a folder of the cache, and wait until no other process is writing there."""
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(folder / ".lock").acquire()
+    except OSError as error:
+        raise CourseError(
+            f"{folder}: features cannot be cached there ({error.strerror}). "
+            "Set COURSE_CACHE to a folder that you can write to."
+        ) from error
+    with lock:
+        for left_over in folder.glob(".*.part"):  # from a process that was killed
+            left_over.unlink()
+        yield
+
+
+def _entry(folder: Path, files: tuple[Path, ...], version: int, options: dict[str, Any]) -> Entry:
+    key = digest([str(file.resolve()) for file in files], options)
+    stamp = digest(FORMAT_VERSION, version, key, [_state(file) for file in files])
+    return Entry(files, folder / f"{key}.safetensors", stamp)
+
+
+def _state(file: Path) -> tuple[int, ...]:
+    try:
+        status = file.stat()
+    except OSError:  # `compute` will say what is wrong
+        return ()
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _fill(entry: Entry, compute: Callable[..., Features], options: dict[str, Any]) -> str | None:
+    """Compute and store an entry. Returns what is wrong with its files, if anything; a full disk raises."""
+    try:
+        features = compute(*entry.files, **options)
+    except CourseError as error:
+        return str(error)
+    except Exception as error:  # one odd file in thousands must not cost the rest
+        return f"{entry.files[0]}: it could not be read ({type(error).__name__}: {error})."
+    arrays = {name: np.array(v, order="C") for name, v in features.items() if isinstance(v, np.ndarray)}
+    values = json.dumps({name: value for name, value in features.items() if name not in arrays})
+    with replacing(entry.path) as scratch:
+        scratch.write_bytes(save(arrays, {"stamp": entry.stamp, "values": values}))
+    return None
