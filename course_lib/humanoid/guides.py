@@ -20,6 +20,7 @@ class Guide:
     kind: str = "none"
     model: str = ""  # a checkpoint of the prior or the distance field, in place of the shipped one
     t: float = pgs.SCORE_TIME
+    noisy: bool = False  # add the path's noise to the point at which PGS is taken
     ramp: Ramp = Ramp()
 
     def __post_init__(self) -> None:
@@ -39,7 +40,7 @@ def make_modulator(guide: Guide, reference: Reference) -> Modulator | None:
         return DistanceBonus(load_distance_field(path), reference)
     prior = load_prior(path)
     scorer = (
-        partial(pgs.score_steps, prior, t=guide.t)
+        partial(pgs.score_steps, prior, t=guide.t, noisy=guide.noisy)
         if guide.kind == "pgs"
         else partial(fm_recon.score_poses, prior)
     )

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from course_lib.exercise import exercise
 from course_lib.humanoid.clips import Clip, at_control_rate
-from course_lib.humanoid.flow import Denoiser
+from course_lib.humanoid.flow import Denoiser, linear_path
 from course_lib.humanoid.prior import PosePrior
 from course_lib.humanoid.tangent import prior_tangent
 
@@ -52,10 +52,16 @@ def pose_geometry_score(denoiser: Denoiser, before: Tensor, after: Tensor, t: fl
 
 
 @torch.no_grad()
-def score_steps(prior: PosePrior, before: Tensor, after: Tensor, t: float = SCORE_TIME) -> Tensor:
-    """`pose_geometry_score` (B,), by the fast path, for steps between joint angles (B, 29) in radians."""
+def score_steps(
+    prior: PosePrior, before: Tensor, after: Tensor, t: float = SCORE_TIME, noisy: bool = False
+) -> Tensor:
+    """`pose_geometry_score` (B,), by the fast path, for steps between joint angles (B, 29) in radians.
+
+    If `noisy`, J is taken at a random point of the pose's path at time `t`, and not at their middle.
+    """
     before, after = prior.standardise(before), prior.standardise(after)
-    return prior_tangent(prior, t * after, t, step_direction(before, after)).square().sum(dim=-1)
+    z = linear_path(after, torch.randn_like(after), after.new_full((1, 1), t)) if noisy else t * after
+    return prior_tangent(prior, z, t, step_direction(before, after)).square().sum(dim=-1)
 
 
 def control_poses(clip: Clip) -> Tensor:
