@@ -18,6 +18,7 @@ RECIPES = {
     "tracker": "course_lib.humanoid.train_tracker",
     "placement": "course_lib.charts.train_placement",
     "selection": "course_lib.charts.train_selection",
+    "capstone": "course_lib.showcase.train_capstone",
 }
 
 

@@ -101,9 +101,17 @@ def is_finished(history: History, settings: Settings) -> bool:
     )
 
 
-def train(settings: Settings, out: Path | None = None, resume: bool = False) -> tuple[Policy, History]:
-    """Returns the best policy, and a row for each validation. Resuming gives what an unbroken run would."""
-    reference, held_out = (Reference(clips, settings.episode_seconds) for clips in clips_for(settings))
+def train(
+    settings: Settings,
+    out: Path | None = None,
+    resume: bool = False,
+    clips: tuple[list[Clip], list[Clip]] | None = None,
+) -> tuple[Policy, History]:
+    """Returns the best policy, and a row for each validation. Resuming gives what an unbroken run would.
+
+    `clips`, to train on and to validate on, take the place of those that the settings name.
+    """
+    reference, held_out = (Reference(some, settings.episode_seconds) for some in clips or clips_for(settings))
     start = load_policy(settings.start_from) if settings.start_from else None
     if start:
         if start.actions != settings.actions:

@@ -1,0 +1,1 @@
+"""What joins the three systems: the demo and the capstone."""

@@ -1,0 +1,58 @@
+"""`course train capstone`: one policy that dances the followers that ReactDance generates."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from course_lib.duet.model import load_duet
+from course_lib.humanoid import train_tracker
+from course_lib.humanoid.clips import Clip
+from course_lib.humanoid.markers import goal_for
+from course_lib.humanoid.policy import Policy
+from course_lib.humanoid.retarget import retarget_dancer, turning_speed
+from course_lib.motion.couples import STUDIO_SEEDS, Split, load_couples
+from course_lib.motion.skeleton import FPS
+from course_lib.showcase.acts import Act, act_of, follower_for, studio_act
+from course_lib.training.run import History
+
+FRAMES = 10 * FPS + 1  # an episode
+FASTEST_TURN = 15.0  # rad/s. A generated follower who turns faster is passing through herself.
+
+
+@dataclass(frozen=True)
+class Settings(train_tracker.Settings):
+    leaders: int = 100  # at most, of each kind, in each split
+
+
+PRESETS = {
+    "smoke": Settings(**vars(train_tracker.PRESETS["smoke"]), leaders=1),
+    "laptop": Settings(start_from="dance", samples=1_500_000, patience=0, validate_every=100),
+}
+
+
+def studio_acts(split: Split, most: int = 100) -> list[Act]:
+    """Synthetic leaders. No system has trained on those of the validation and test splits."""
+    first = STUDIO_SEEDS[split][0]
+    return [studio_act(seed, 21) for seed in range(first, first + min(most, 12 if split == "train" else 4))]
+
+
+def recorded_acts(split: Split, most: int = 100) -> list[Act]:
+    """The salsa leaders, or none where there are no recordings."""
+    return [act_of(couple) for couple in load_couples(split)[:most] if not couple.synthetic]
+
+
+def follower_clips(acts: list[Act], fastest_turn: float = FASTEST_TURN) -> list[Clip]:
+    """A follower for each act, cut into ten-second pieces and retargeted. Pieces that turn too fast are left out."""
+    model, clips = load_duet(), []
+    for act in acts:
+        for index, piece in enumerate(follower_for(model, act).split(FRAMES)):
+            if len(piece) == FRAMES and turning_speed(goal_for(piece)).max() <= fastest_turn:
+                clips.append(retarget_dancer(piece, f"{act.name}, piece {index}"))
+    return clips
+
+
+def train(settings: Settings, out: Path | None = None, resume: bool = False) -> tuple[Policy, History]:
+    def clips(split: Split) -> list[Clip]:
+        return follower_clips(studio_acts(split, settings.leaders) + recorded_acts(split, settings.leaders))
+
+    own = None if settings.data else (clips("train"), clips("validation"))
+    return train_tracker.train(replace(settings, skill="followers"), out, resume, own)
