@@ -6,7 +6,11 @@ from typing import Any
 
 from course_lib.errors import CourseError
 
-ROOT = Path(__file__).resolve().parent.parent
+DISTRIBUTION = "machines-that-dance"  # pip's name for the course
+PACKAGE = Path(__file__).resolve().parent
+IN_CHECKOUT = not (PACKAGE / "shipped").is_dir()
+# The folder that holds assets/, notebooks/ and solutions/. A wheel carries them inside the package.
+ROOT = PACKAGE.parent if IN_CHECKOUT else PACKAGE / "shipped"
 
 # The assets that this process has asked for. `course build` stamps a chapter's outputs with their hashes.
 assets_used: set[str] = set()
@@ -19,6 +23,14 @@ def asset(name: str) -> Path:
         raise CourseError(f"{path}: this file ships with the course but is missing. Get a fresh copy of it.")
     assets_used.add(name)
     return path
+
+
+def need_checkout(command: str) -> None:
+    """Stop a command that is for authors, if this is an installed copy."""
+    if not IN_CHECKOUT:
+        raise CourseError(
+            f"`{command}` needs the course's repository, and this is an installed copy. Clone it."
+        )
 
 
 def results(name: str) -> Any:

@@ -4,12 +4,10 @@ import ast
 import functools
 import textwrap
 from dataclasses import dataclass
-from pathlib import Path
 
 from course_lib.errors import CourseError
 from course_lib.exercise import exercise_name
-
-PACKAGE = Path(__file__).resolve().parent.parent
+from course_lib.paths import PACKAGE
 
 
 @dataclass(frozen=True)

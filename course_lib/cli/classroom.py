@@ -47,7 +47,9 @@ def build(
     """Refresh solutions/ from the library, and derive notebooks/ from it."""
     from course_lib.classroom import build as builder
     from course_lib.classroom.registry import chapters, find_chapter
+    from course_lib.paths import need_checkout
 
+    need_checkout("course build")
     if check and execute:
         raise CourseError("--check writes nothing and --execute writes outputs. Give one of them.")
     failed = False
