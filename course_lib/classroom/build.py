@@ -6,9 +6,11 @@ from pathlib import Path
 
 from nbformat import NotebookNode, from_dict
 
+from course_lib.classroom.colab_cell import with_colab_cells
 from course_lib.classroom.notebook_file import (
     FORMAT_VERSION,
     as_text,
+    authored,
     digest,
     read_notebook,
     tags,
@@ -55,8 +57,9 @@ def problems(chapter: str, root: Path = ROOT) -> list[str]:
 
 
 def refreshed(solution: NotebookNode, chapter: str) -> NotebookNode:
-    """The solution with its exercise, check and shown cells and its exercises' headings written afresh."""
+    """The solution with its exercise, check, shown and Colab cells and its exercises' headings written afresh."""
     solution = copy.deepcopy(solution)
+    solution.cells = authored(solution.cells)
     checks = chapter_checks(chapter)
     names = [cell.metadata.get("exercise") for cell in solution.cells if "exercise" in tags(cell)]
     if names != list(checks):
@@ -85,6 +88,7 @@ def refreshed(solution: NotebookNode, chapter: str) -> NotebookNode:
             heading.source = _HEADING.sub(rf"**{label} · \1** ({details})", heading.source)
             cell.source, following[0].source = exercise_sources()[own.name].solved, f'check("{own.name}")'
             heading = None
+    solution.cells = with_colab_cells(solution.cells, f"solutions/{chapter}.ipynb")
     course = {**solution.metadata.get("course", {}), "chapter": chapter, "format": FORMAT_VERSION}
     solution.metadata = from_dict(
         {"kernelspec": KERNEL, "language_info": {"name": "python"}, "course": course}
@@ -96,7 +100,8 @@ def refreshed(solution: NotebookNode, chapter: str) -> NotebookNode:
 def for_students(solution: NotebookNode) -> NotebookNode:
     """The solution without its answers, outputs, rubric and assertions."""
     student = copy.deepcopy(solution)
-    student.cells = [cell for cell in student.cells if not {"rubric", "solution-only"} & set(tags(cell))]
+    kept = [cell for cell in student.cells if not {"rubric", "solution-only"} & set(tags(cell))]
+    student.cells = with_colab_cells(kept, f"notebooks/{student.metadata.course.chapter}.ipynb")
     for cell in student.cells:
         if cell.cell_type == "code":
             cell.outputs, cell.execution_count = [], None

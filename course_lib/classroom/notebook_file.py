@@ -11,6 +11,7 @@ from course_lib.errors import CourseError
 from course_lib.files import read_text, write_text
 
 FORMAT_VERSION = 1  # of the course's cell tags and metadata
+COLAB_TAG = "colab"  # marks the cells that `course build` adds for Colab
 
 
 def read_notebook(path: Path) -> NotebookNode:
@@ -46,6 +47,11 @@ def tags(cell: NotebookNode) -> list[str]:
     return cell.metadata.get("tags", [])
 
 
+def authored(cells: list[NotebookNode]) -> list[NotebookNode]:
+    """The cells that make up the chapter itself: all but those for Colab."""
+    return [cell for cell in cells if COLAB_TAG not in tags(cell)]
+
+
 def digest(cells: list[NotebookNode]) -> str:
-    """A hash of the cells' text."""
-    return hashlib.sha256(json.dumps([cell.source for cell in cells]).encode()).hexdigest()[:16]
+    """A hash of the authored cells' text."""
+    return hashlib.sha256(json.dumps([cell.source for cell in authored(cells)]).encode()).hexdigest()[:16]

@@ -13,7 +13,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from course_lib import paths, settings
-from course_lib.classroom.notebook_file import digest
+from course_lib.classroom.notebook_file import COLAB_TAG, authored, digest
 from course_lib.data import tiers
 from course_lib.errors import CourseError
 
@@ -26,7 +26,13 @@ def execute(solution: NotebookNode, chapter: str) -> None:
     solution.cells.append(nbformat.v4.new_code_cell(f"import {__name__}\n{__name__}.report()"))
     began = time.monotonic()
     with tempfile.TemporaryDirectory() as folder:
-        client = NotebookClient(solution, timeout=1800, record_timing=False, store_widget_state=False)
+        client = NotebookClient(
+            solution,
+            timeout=1800,
+            record_timing=False,
+            store_widget_state=False,
+            skip_cells_with_tag=COLAB_TAG,
+        )
         try:
             client.execute(cwd=folder, env={**os.environ, "COURSE_VIEWERS": "stored"})
         except CellExecutionError as error:
@@ -69,7 +75,7 @@ def staleness(solution: NotebookNode) -> list[str]:
             "its outputs are from a smoke run": stamp["preset"] == "smoke",
             "its outputs are from studio data": "studio" in stamp["data"].values(),
             "some cells have not been run": any(
-                cell.get("execution_count", 0) is None for cell in solution.cells
+                cell.get("execution_count", 0) is None for cell in authored(solution.cells)
             ),
         } | {f"assets/{name} has changed": old != _asset_hash(name) for name, old in stamp["assets"].items()}
         reasons = [reason for reason, present in faults.items() if present]

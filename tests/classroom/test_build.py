@@ -72,7 +72,7 @@ def test_each_chapter_has_hints_a_written_question_and_the_closing_proof(chapter
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        (lambda nb: nb.cells[1].update(source=nb.cells[1].source + "\npass"), "its code has changed"),
+        (lambda nb: nb.cells[2].update(source=nb.cells[2].source + "\npass"), "its code has changed"),
         (lambda nb: nb.cells[0].update(source="# New title"), "a rebuild would change it"),
         (lambda nb: nb.metadata.course.stamp.update(preset="smoke"), "smoke run"),
         (lambda nb: nb.metadata.course.stamp.data.update(salsa="studio"), "studio data"),
