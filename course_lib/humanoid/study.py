@@ -24,14 +24,21 @@ def run_study(protocol: Protocol, out: Path, workers: int = 1) -> dict[str, Any]
         skill_clip(skill)  # a missing recording should stop the study now, not hours from now
     if out.is_dir() and {path.name for path in out.glob("[!.]*")} - {"models", "runs", "summary.json"}:
         raise CourseError(f"{out}: it holds something other than a study. Choose another --out.")
-    models = sorted({METHODS[method][1] for _, method in protocol.arms()} - {""})
+    models = sorted({METHODS[method][1] for _, method in protocol.arms()} - _shipped(protocol) - {""})
     _run_all(_train_model, [(protocol, out, name) for name in models], workers)
-    # Seed by seed, so that a study which is cut short still compares like with like.
+    # Skill by skill and seed by seed, so that a study which is cut short still compares like with like.
     trials = [(protocol, out, *arm, seed) for seed in protocol.seeds for arm in protocol.arms()]
+    trials.sort(key=lambda trial: protocol.skills.index(trial[2]))
     _run_all(_train_trial, trials, workers)
     summary = summarise(protocol, out)
     write_text(out / "summary.json", json.dumps(summary) + "\n")
     return summary
+
+
+def _shipped(protocol: Protocol) -> set[str]:
+    """The models that need no training, because the shipped ones were made with the protocol's settings."""
+    recipes = {"prior": train_prior.PRESETS, "distance": train_distance.PRESETS}
+    return {name for name, presets in recipes.items() if getattr(protocol, name) == presets["laptop"]}
 
 
 def _run_all(job: Callable[..., None], arguments: Sequence[tuple[Any, ...]], workers: int) -> None:
@@ -60,7 +67,8 @@ def _train_model(protocol: Protocol, out: Path, name: str) -> None:
 
 def _train_trial(protocol: Protocol, out: Path, skill: str, method: str, seed: int) -> None:
     kind, model = METHODS[method]
-    path = str(out.resolve() / "models" / model / "model.safetensors") if model else ""
+    own = model and model not in _shipped(protocol)
+    path = str(out.resolve() / "models" / model / "model.safetensors") if own else ""
     guide = replace(protocol.tracker.guide, kind=kind, model=path)
-    settings = replace(protocol.tracker, skill=skill, seed=seed, guide=guide)
+    settings = replace(protocol.settings(skill), seed=seed, guide=guide)
     train_tracker.train(settings, run_folder(out, skill, method, seed), resume=True)

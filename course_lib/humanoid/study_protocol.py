@@ -20,12 +20,13 @@ METHODS = {
 
 @dataclass(frozen=True)
 class Protocol:
-    skills: tuple[str, ...] = ("spinkick", "cartwheel")
+    skills: tuple[str, ...] = ("run", "spinkick")
+    budgets: tuple[int, ...] = (1_024_000, 2_560_000)  # samples for a run of each skill
     seeds: tuple[int, ...] = (101, 102, 103)  # keep these out of pilots
     methods: tuple[str, ...] = ("add", "pdf_hr", "fm_recon", "pgs")
     ablations: tuple[str, ...] = ("pgs_half", "pgs_quarter", "pgs_v")  # on the first skill only
     tracker: train_tracker.Settings = train_tracker.Settings(
-        reward="add", samples=3_500_000, patience=0, validate_every=50, validation_episodes=32
+        reward="add", actions="absolute", physics_hz=60, patience=0, validation_episodes=32
     )
     prior: train_prior.Settings = train_prior.PRESETS["laptop"]
     distance: train_distance.Settings = train_distance.PRESETS["laptop"]
@@ -37,6 +38,14 @@ class Protocol:
             )
         if not (self.skills and self.seeds and self.methods):
             raise CourseError("A study needs a skill, a seed and a method. Give at least one of each.")
+        if len(self.budgets) != len(self.skills):
+            raise CourseError(
+                "A study needs a budget for each skill. Set budgets to a list as long as skills."
+            )
+
+    def settings(self, skill: str) -> train_tracker.Settings:
+        """The tracker's settings that every method and seed of this skill shares."""
+        return replace(self.tracker, skill=skill, samples=self.budgets[self.skills.index(skill)])
 
     def arms(self) -> list[tuple[str, str]]:
         """Each skill and method to be run, once for every seed."""
@@ -47,6 +56,7 @@ class Protocol:
 PRESETS = {
     "smoke": Protocol(
         skills=("studio_walk",),
+        budgets=(128,),
         seeds=(1, 2),
         ablations=(),
         tracker=replace(train_tracker.PRESETS["smoke"], reward="add", patience=0),

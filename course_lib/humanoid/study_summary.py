@@ -43,8 +43,9 @@ def spread(values: Sequence[float | None]) -> dict[str, Any]:
 
 def summarise(protocol: Protocol, out: Path) -> dict[str, Any]:
     """Each arm's figures and curves, from the seeds that have used their whole budget so far."""
-    tracker, arms = protocol.tracker, []
+    arms = []
     for skill, method in protocol.arms():
+        tracker = protocol.settings(skill)
         reference = Reference([skill_clip(skill)], tracker.episode_seconds)
         histories, tests = {}, []
         for seed in protocol.seeds:
@@ -63,6 +64,7 @@ def summarise(protocol: Protocol, out: Path) -> dict[str, Any]:
             arm["samples_to_80"] = spread([samples_to_goal(history) for history in histories.values()])
             arm["length_area"] = spread([length_area(h, tracker.episode_seconds) for h in histories.values()])
             arm |= {name: spread([test[name] for test in tests]) for name in tests[0]}
+            arm["cpu_seconds"] = spread([history[-1]["cpu_seconds"] for history in histories.values()])
             names = ("samples", "success", "seconds", "guided_over_plain")
             arm["curves"] = [
                 {name: [round(row[name], 3) for row in h] for name in names} for h in histories.values()
