@@ -9,9 +9,9 @@ import typer
 
 from course_lib.cli.train import preset_settings
 
-ClipFile = Annotated[Path, typer.Argument(help="A G1 clip: a .csv table or a MimicKit .pkl.")]
+ClipFile = Annotated[Path, typer.Argument(help="A G1's .csv table or MimicKit .pkl, or a human's .bvh.")]
 Fps = Annotated[
-    float | None, typer.Option(help="The clip's rate. The default is 60 for a CSV, or a .pkl's own.")
+    float | None, typer.Option(help="The clip's rate. The default is 60 for a CSV, or the file's own.")
 ]
 Changes = Annotated[list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a setting.")]
 
@@ -66,7 +66,7 @@ def track(
 
     motion = read_clip(clip, fps)
     settings = preset_settings(train_tracker.PRESETS, preset or environment.preset(), changes)
-    settings = replace(settings, data=str(clip.resolve()), fps=motion.fps)
+    settings = replace(settings, data=str(clip.resolve()), fps=fps or 0.0)
     _, history = train_tracker.train(settings, out, resume)
 
     policy, reference = load_policy(out / "model.safetensors"), Reference([motion], settings.episode_seconds)
@@ -102,7 +102,7 @@ def export(
 def study(
     out: Annotated[Path, typer.Option(help="The study's folder. Run the same command again to go on.")],
     preset: Annotated[
-        str, typer.Option(help="smoke (seconds) or laptop (about twelve core-hours).")
+        str, typer.Option(help="smoke (seconds) or laptop (about four core-hours).")
     ] = "laptop",
     workers: Annotated[int, typer.Option(min=1, help="How many runs train at once, on one core each.")] = 1,
     report: Annotated[

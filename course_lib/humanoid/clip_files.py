@@ -1,4 +1,4 @@
-"""Reading G1 clips from CSV tables and MimicKit pickles, and writing them as CSV."""
+"""Reading G1 clips from CSV tables, MimicKit pickles and humans' BVH files, and writing them as CSV."""
 
 import csv
 import io
@@ -20,13 +20,18 @@ CSV_FPS = 60.0  # G1 Moves. A CSV does not state its rate.
 COLUMNS = ("root_x", "root_y", "root_z", "root_qx", "root_qy", "root_qz", "root_qw", *g1.JOINTS)
 LAYOUT = "A row is the root's x, y, z, its quaternion as x, y, z, w, and 29 joint angles"
 LONGEST_ROW = 100_000  # characters; the csv module gives up on longer cells
+LONGEST_BVH = 30 * 60  # seconds
 SUFFIXES = (".csv", ".tsv", ".txt", ".pkl")
 
 
 def read_clip(path: Path, fps: float | None = None) -> Clip:
-    """A clip from a CSV (60 frames a second) or a MimicKit .pkl (its own rate), unless `fps` is given."""
+    """A clip from a CSV (60 frames a second), a MimicKit .pkl or a human's .bvh. `fps` overrides its rate."""
+    if path.suffix.lower() == ".bvh":
+        return _read_human(path, fps)
     if path.suffix.lower() not in SUFFIXES:
-        raise CourseError(f"{path}: a G1 clip is a .csv table or a MimicKit .pkl file. Give one of those.")
+        raise CourseError(
+            f"{path}: a clip is a G1's .csv table or MimicKit .pkl, or a human's .bvh. Give one of those."
+        )
     read = _read_pickle if path.suffix.lower() == ".pkl" else _read_table
     qpos, places, own_fps, cyclic = read(path)
     fps = own_fps if fps is None else fps
@@ -37,6 +42,18 @@ def read_clip(path: Path, fps: float | None = None) -> Clip:
     _check_units(path, qpos, places)
     qpos[:, 3:7] /= np.linalg.norm(qpos[:, 3:7], axis=1, keepdims=True)
     return Clip(path.stem, qpos, fps, cyclic)
+
+
+def _read_human(path: Path, fps: float | None) -> Clip:
+    """A BVH clip, retargeted to the G1 at 30 frames a second. Only this reader needs torch."""
+    from course_lib.humanoid.retarget import retarget_dancer
+    from course_lib.motion.bvh_file import read_bvh
+    from course_lib.motion.importing import import_motion
+
+    dancer = import_motion(read_bvh(path, fps, LONGEST_BVH)).joints
+    if len(dancer) < 4:
+        raise CourseError(f"{path}: it lasts under a tenth of a second. Give a longer clip.")
+    return retarget_dancer(dancer, path.stem)
 
 
 def write_csv(path: Path, clip: Clip) -> None:

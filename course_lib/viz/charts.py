@@ -52,15 +52,17 @@ def play(song: Song, samples: np.ndarray, alt: str) -> None:
         display({"text/html": frame, "text/plain": alt}, raw=True)
         return
     middle, arrows = float(np.median(song.charts[-1].seconds)), [arrows_of(chart) for chart in song.charts]
-    show_gif([_scroll_frame(song, arrows, middle + frame / 20) for frame in range(60)], 20, alt)
+    titles = [f"meter {chart.meter}" for chart in song.charts]
+    show_gif([scroll_frame(titles, arrows, middle + frame / 20) for frame in range(60)], 20, alt)
 
 
-def _scroll_frame(song: Song, arrows: list[Any], now: float) -> Image.Image:
+def scroll_frame(titles: list[str], arrows: list[Any], now: float) -> Image.Image:
+    """What a player sees at `now`: a column for each title, with its chart's `arrows_of`."""
     picture = Image.new("RGB", (140 * len(arrows), 280), "#1e222b")
     pen = ImageDraw.Draw(picture)
-    for column, chart in enumerate(song.charts):
+    for column, title in enumerate(titles):
         left = 140 * column + 28
-        pen.text((left + 42, 12), f"meter {chart.meter}", "white", anchor="mm")
+        pen.text((left + 42, 12), title, "white", anchor="mm")
         for panel in range(4):
             pen.polygon(_outline(panel, left + 28 * panel, 42, 12), outline=GREY)
         for start, panel, end, colour in arrows[column]:

@@ -11,32 +11,26 @@ import numpy as np
 import soundfile
 
 from course_lib.motion.couples import Couple
-from course_lib.motion.skeleton import FPS, JOINT, PARENTS
+from course_lib.motion.skeleton import FPS
+from course_lib.viz.stage import couple_cast, stage_script
 from course_lib.viz.style import FOLLOWER, LEADER
 
 
 def duet_page(title: str, couple: Couple, samples: np.ndarray | None = None, rate: int = 22_050) -> str:
     """The page's text. `samples` (n,) is mono music that starts with the dance."""
-    joints = np.stack([couple.leader.numpy(), couple.follower.numpy()], axis=1)  # (frames, 2, 22, 3)
-    centres = joints[:, :, 0].mean(1) * [1, 1, 0]
-    millimetres = (1000 * (joints - centres[:, None, None])).round().clip(-32_000, 32_000)
-    dance = {
-        "fps": FPS,
-        "parents": PARENTS,
-        "neck": JOINT["neck"],
-        "head": JOINT["head"],
-        "colours": [LEADER, FOLLOWER],
-        "centres": _base64(centres[:, :2].astype("<f4").tobytes()),
-        "joints": _base64(millimetres.astype("<i2").tobytes()),
-        "music": None if samples is None else "data:audio/mpeg;base64," + _base64(_mp3(samples, rate)),
-    }
-    template = Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8"))
-    safe_title = html.escape(title.encode(errors="replace").decode())
-    return template.substitute(title=safe_title, dance=json.dumps(dance), leader=LEADER, follower=FOLLOWER)
-
-
-def _base64(content: bytes) -> str:
-    return base64.b64encode(content).decode()
+    music = (
+        None
+        if samples is None
+        else f"data:audio/mpeg;base64,{base64.b64encode(_mp3(samples, rate)).decode()}"
+    )
+    return Template(Path(__file__).with_name("page.html").read_text(encoding="utf-8")).substitute(
+        title=html.escape(title.encode(errors="replace").decode()),
+        stage=stage_script(),
+        cast=couple_cast(couple),
+        dance=json.dumps({"fps": FPS, "music": music}),
+        leader=LEADER,
+        follower=FOLLOWER,
+    )
 
 
 def _mp3(samples: np.ndarray, rate: int) -> bytes:
