@@ -81,4 +81,5 @@ class StepListener(nn.Module):
             (self.importance(x).softmax(dim=1) * x).sum(dim=1),
             self.plain(patches.mean(dim=(1, 2))),
         )
-        return self.out(coded.lerp(plain, self.gate(torch.cat([coded, plain], dim=1)).sigmoid())), loss
+        gate = self.gate(torch.cat([coded, plain], dim=1)).sigmoid()
+        return self.out(coded.lerp(plain.to(coded), gate.to(coded))), loss

@@ -9,7 +9,7 @@ import typer
 
 from course_lib.errors import CourseError
 
-# Each module has evaluate(weights), which returns its measurements, with a table of them under "scores".
+# Each module has evaluate(weights, data), which returns its measurements, with a table of them under "scores".
 SYSTEMS = {
     "duet": "course_lib.duet.evaluate",
     "humanoid": "course_lib.humanoid.evaluate",
@@ -21,15 +21,21 @@ def evaluate(
     system: Annotated[str, typer.Argument(help=f"One of: {', '.join(SYSTEMS)}.")],
     as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
     weights: Annotated[
-        Path | None, typer.Option(help="A run's model.safetensors, not the shipped one.")
+        Path | None, typer.Option(help="A run's folder or its model.safetensors, not the shipped one.")
+    ] = None,
+    data: Annotated[
+        Path | None, typer.Option(help="Your own data. The default is what the run trained on.")
     ] = None,
 ) -> None:
     """Measure a system on held-out data, beside its baselines."""
     if system not in SYSTEMS:
         raise CourseError(f"There is no system called {system!r}. Choose from: {', '.join(SYSTEMS)}.")
-    measured = importlib.import_module(SYSTEMS[system]).evaluate(weights)
+    if weights and (weights / "model.safetensors").is_file():
+        weights = weights / "model.safetensors"
+    measured = importlib.import_module(SYSTEMS[system]).evaluate(weights, **{"data": data} if data else {})
     if as_json:
-        print(results_json(f"course eval {system} --json", measured))
+        options = [f"--{name} {path}" for name, path in (("weights", weights), ("data", data)) if path]
+        print(results_json(" ".join(["course eval", system, *options, "--json"]), measured))
         return
     scores = measured["scores"]
     print(f"{'':16}" + "".join(f"{name:>19}" for name in scores))

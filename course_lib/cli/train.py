@@ -1,6 +1,7 @@
 """`course train`."""
 
 import importlib
+import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
@@ -42,15 +43,29 @@ def train(
     changes: Annotated[
         list[str] | None, typer.Option("--set", metavar="NAME=VALUE", help="Change a setting of the preset.")
     ] = None,
+    tensorboard: Annotated[
+        bool, typer.Option("--tensorboard", help="Also log to the folder tensorboard in the run's.")
+    ] = False,
 ) -> None:
-    """Train a model. The result is model.safetensors in the run's folder."""
+    """Train a model. The result is model.safetensors in the run's folder.
+
+    For many processes: torchrun --nproc-per-node N -m course_lib train ...
+    """
+    from course_lib.training import processes
+
     if recipe not in RECIPES:
         raise CourseError(f"There is no recipe called {recipe!r}. Choose from: {', '.join(RECIPES)}.")
     module = importlib.import_module(RECIPES[recipe])
-    settings = preset_settings(module.PRESETS, preset, changes)
+    asked = ["tensorboard=true"] if tensorboard else []
+    if (
+        precision := os.environ.get("ACCELERATE_MIXED_PRECISION", "no")
+    ) != "no":  # `accelerate launch` sets it
+        asked.append(f"precision={precision}")
+    settings = preset_settings(module.PRESETS, preset, asked + (changes or []))
     if data is not None:
         if not hasattr(settings, "data"):
             raise CourseError(f"The recipe {recipe} trains only on the course's data. Leave out --data.")
         settings = replace(settings, data=str(data.resolve()))
     module.train(settings, out, resume)
-    print(f"Trained {recipe}: {out / 'model.safetensors'}")
+    if processes.rank() == 0:
+        print(f"Trained {recipe}: {out / 'model.safetensors'}")

@@ -3,7 +3,6 @@
 import tempfile
 from dataclasses import replace
 from pathlib import Path
-from statistics import fmean
 from typing import Any
 
 import torch
@@ -11,9 +10,10 @@ from torch import Tensor
 
 from course_lib.data.tiers import recorded
 from course_lib.duet.baselines import baseline_followers
+from course_lib.duet.evaluate_run import evaluate_autoencoder, evaluate_folder
 from course_lib.duet.follow import follow
 from course_lib.duet.metrics.accuracy import mpjpe
-from course_lib.duet.metrics.report import real_floor, score_dances
+from course_lib.duet.metrics.report import mean_scores, real_floor, score_dances
 from course_lib.duet.model import DuetModel, load_duet
 from course_lib.duet.soundtrack import soundtrack
 from course_lib.motion import salsa
@@ -24,12 +24,10 @@ from course_lib.motion.exporting import to_bvh
 from course_lib.motion.importing import Imported, import_motion
 from course_lib.motion.skeleton import floor_height
 from course_lib.music.features import music_features
+from course_lib.training import processes
+from course_lib.training.checkpoint import load_checkpoint
 
 SEEDS = range(3)
-
-
-def mean_scores(runs: list[dict[str, float]]) -> dict[str, float]:
-    return {name: fmean(run[name] for run in runs) for name in runs[0]}
 
 
 def _test_clips() -> list[tuple[Bvh, Bvh]]:
@@ -48,9 +46,19 @@ def _written_follower(model: DuetModel, leader: Imported, music: Any, seed: int)
     return salsa.clip_joints(replace(written, frame_time=leader.clip.frame_time))
 
 
-def evaluate(weights: Path | None = None) -> dict[str, Any]:
-    """Every metric for single samples, averaged over seeds, beside three baselines and the real dancer."""
+def evaluate(weights: Path | None = None, data: Path | None = None) -> dict[str, Any]:
+    """Every metric for single samples, averaged over seeds, beside three baselines and the real dancer.
+
+    `data` is a user's folder; the default is the run's own. `weights` may also be an hfsq run's.
+    """
+    if weights:
+        saved = load_checkpoint(weights, "duet", "hfsq")
+        data = data or (Path(saved.settings["data"]) if saved.settings.get("data") else None)
+        if saved.kind == "hfsq":
+            return evaluate_autoencoder(weights, data)
     model = load_duet(weights)
+    if data:
+        return evaluate_folder(model.to(processes.device()), data, SEEDS)
     couples, beats, samples = [], [], []
     for index, (leader_clip, follower_clip) in enumerate(_test_clips()):
         leader, follower = salsa.clip_joints(leader_clip), salsa.clip_joints(follower_clip)

@@ -16,7 +16,7 @@ from torch import Tensor
 from course_lib.duet import train
 from course_lib.duet.convolutions import FRAMES_PER_TOKEN
 from course_lib.duet.duet_windows import couple_music
-from course_lib.duet.evaluate import SEEDS, mean_scores
+from course_lib.duet.evaluate import SEEDS
 from course_lib.duet.generate import generate
 from course_lib.duet.leader_frame import leader_frame, to_frame, to_world
 from course_lib.duet.long_dances import (
@@ -28,7 +28,7 @@ from course_lib.duet.long_dances import (
     seam_ratio,
 )
 from course_lib.duet.metrics.accuracy import mpjpe
-from course_lib.duet.metrics.report import score_dances
+from course_lib.duet.metrics.report import mean_scores, score_dances
 from course_lib.duet.model import DuetModel, load_duet
 from course_lib.duet.rivals import autoregressive, stitched
 from course_lib.duet.soundtrack import step_beats

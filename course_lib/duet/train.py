@@ -10,6 +10,7 @@ from torch import Tensor
 from course_lib.duet.autoencoder import load_autoencoder
 from course_lib.duet.diffusion import add_noise
 from course_lib.duet.duet_windows import DuetWindows, Tokens, couple_music
+from course_lib.duet.folders import DuetFolder
 from course_lib.duet.generate import generate
 from course_lib.duet.guidance import drop_condition, stage_dropout
 from course_lib.duet.leader_frame import Frame, to_world
@@ -17,6 +18,7 @@ from course_lib.duet.losses import latent_loss, motion_losses
 from course_lib.duet.model import DuetModel, DuetSizes
 from course_lib.duet.training_couples import training_takes
 from course_lib.motion.couples import load_couples
+from course_lib.training import processes
 from course_lib.training.loop import fit
 from course_lib.training.run import History, Run
 from course_lib.training.settings import LoopSettings
@@ -26,6 +28,7 @@ from course_lib.training.settings import LoopSettings
 class Settings(LoopSettings):
     model: DuetSizes = DuetSizes()
     hfsq: str = ""  # the model.safetensors of an hfsq run; empty for the shipped one
+    data: str = ""  # a folder in DD100's layout or CoMPAS3D's, in place of the course's couples
     stride: int = 1  # tokens between the starts of windows
     speeds: tuple[float, ...] = (0.85, 0.92, 1.0, 1.08, 1.15)
     stage_dropout: float = 0.1  # how often a stage must do without both conditions
@@ -38,13 +41,18 @@ PRESETS = {
     "smoke": Settings(steps=4, batch=4, validate_every=2, speeds=(1.0,), model=DuetSizes(width=16, layers=1)),
     "laptop": Settings(steps=4000, batch=16, learning_rate=2e-3, weight_decay=0.1, averaging=0.995),
     "paper": Settings(
-        steps=1_000_000,
-        batch=256,
+        steps=200_000,  # about 1,500 epochs of DD100
+        batch=32,
+        accumulate=8,
+        precision="auto",
         learning_rate=2e-4,
         betas=(0.5, 0.999),
         weight_decay=2e-4,
         validate_every=2000,
+        speeds=(1.0,),
         stage_dropout=0.2,
+        music_dropout=0.1,
+        leader_noise=0.0,
         model=DuetSizes(width=1024, layers=8, heads=8, block=60),
     ),
 }
@@ -81,8 +89,17 @@ def train(settings: Settings, out: Path | None = None, resume: bool = False) -> 
     model = DuetModel(settings.model)
     model.autoencoder.load_state_dict(autoencoder.state_dict())
 
-    couples, held_out = training_takes(), load_couples("validation")
-    music = [couple_music(couple, seed) for seed, couple in enumerate(couples)]
+    if settings.data:
+        folder = DuetFolder(settings.data)
+        couples, held_out, music = (
+            folder.couples("train"),
+            folder.couples("validation"),
+            folder.music("train"),
+        )
+    else:
+        couples, held_out = training_takes(), load_couples("validation")
+        music = [couple_music(couple, seed) for seed, couple in enumerate(couples)]
+    model.to(processes.device() if out else "cpu")
     windows = DuetWindows(model, couples, music, settings.speeds, settings.stride)
 
     def validate(model: DuetModel) -> dict[str, float]:

@@ -7,8 +7,9 @@ import torch
 from torch import Tensor
 
 from course_lib.duet.autoencoder import UNIT, AutoencoderSizes, MotionAutoencoder, reconstruct
+from course_lib.duet.folders import DuetFolder
 from course_lib.duet.streams import split_streams
-from course_lib.duet.training_couples import follower_in_frame, training_couples
+from course_lib.duet.training_couples import follower_in_frame, training_couples, training_takes
 from course_lib.duet.windows import draw_windows, window_starts
 from course_lib.motion.couples import load_couples
 from course_lib.motion.rotations import turn_about_z
@@ -21,6 +22,7 @@ from course_lib.training.settings import LoopSettings
 @dataclass(frozen=True)
 class Settings(LoopSettings):
     model: AutoencoderSizes = AutoencoderSizes()
+    data: str = ""  # a folder in DD100's layout or CoMPAS3D's, in place of the course's couples
     window: int = 48  # frames
     stride: int = 1  # frames between the starts of windows
     speeds: tuple[float, ...] = (0.85, 1.0, 1.15)
@@ -30,12 +32,16 @@ PRESETS = {
     "smoke": Settings(steps=4, batch=4, validate_every=2, speeds=(1.0,), model=AutoencoderSizes(width=16)),
     "laptop": Settings(steps=5000, batch=24, learning_rate=2e-3, validate_every=500),
     "paper": Settings(
-        steps=150_000,
-        batch=256,
+        steps=27_000,  # about 200 epochs of DD100
+        batch=32,
+        accumulate=8,
+        precision="auto",
         learning_rate=2e-4,
+        weight_decay=2e-3,
         validate_every=1000,
         window=240,
         stride=4,
+        speeds=(1.0,),
         model=AutoencoderSizes(width=512, dilations=(1, 3, 9)),
     ),
 }
@@ -69,8 +75,10 @@ def reconstruction_error(
 def train(
     settings: Settings, out: Path | None = None, resume: bool = False
 ) -> tuple[MotionAutoencoder, History]:
-    followers = [follower_in_frame(couple) for couple in training_couples(settings.speeds)]
-    held_out = [follower_in_frame(couple) for couple in load_couples("validation")]
+    couples = DuetFolder(settings.data).couples if settings.data else load_couples
+    takes = couples("train") if settings.data else training_takes()
+    followers = [follower_in_frame(couple) for couple in training_couples(settings.speeds, takes)]
+    held_out = [follower_in_frame(couple) for couple in couples("validation")]
     frames = torch.cat(followers)  # (N, 22, 3)
     starts = window_starts([len(follower) for follower in followers], settings.window, settings.stride)
 

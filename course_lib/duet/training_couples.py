@@ -17,9 +17,9 @@ def training_takes() -> list[Couple]:
     return couples if couples[0].synthetic else couples + studio_couples("train")[:2]
 
 
-def training_couples(speeds: tuple[float, ...] = (1.0,)) -> list[Couple]:
-    """The training takes, mirrored, with roles swapped, and played at each of `speeds`."""
-    return [at_speed(couple, speed) for couple in augmented(training_takes()) for speed in speeds]
+def training_couples(speeds: tuple[float, ...] = (1.0,), takes: list[Couple] | None = None) -> list[Couple]:
+    """The training takes, or else `takes`, mirrored, with roles swapped, and played at each of `speeds`."""
+    return [at_speed(couple, speed) for couple in augmented(takes or training_takes()) for speed in speeds]
 
 
 def at_speed(couple: Couple, speed: float) -> Couple:

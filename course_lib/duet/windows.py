@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor
 
+from course_lib.errors import CourseError
 from course_lib.exercise import exercise
 
 
@@ -22,4 +23,8 @@ def window_starts(lengths: list[int], size: int, stride: int) -> Tensor:
 
 def draw_windows(starts: Tensor, size: int, count: int) -> Tensor:
     """Indices (count, size) of windows drawn at random, into the takes laid end to end."""
+    if not len(starts):
+        raise CourseError(
+            "Every take is shorter than a training window. Give longer takes, or a smaller window."
+        )
     return starts[torch.randint(len(starts), (count, 1))] + torch.arange(size)

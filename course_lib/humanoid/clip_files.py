@@ -3,20 +3,20 @@
 import csv
 import io
 import math
-import pickle
 import re
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from scipy.spatial.transform import Rotation
 
+from course_lib.data.pickles import load_arrays
 from course_lib.errors import CourseError
 from course_lib.files import read_bytes, read_text, write_text
-from course_lib.humanoid import g1
+from course_lib.humanoid import bones_seed, g1
 from course_lib.humanoid.clips import Clip
 
 CSV_FPS = 60.0  # G1 Moves. A CSV does not state its rate.
+LAFAN1_NAME, LAFAN1_FPS = re.compile(r"[A-Za-z]+\d_subject\d"), 30.0  # such as dance1_subject2
 COLUMNS = ("root_x", "root_y", "root_z", "root_qx", "root_qy", "root_qz", "root_qw", *g1.JOINTS)
 LAYOUT = "A row is the root's x, y, z, its quaternion as x, y, z, w, and 29 joint angles"
 LONGEST_ROW = 100_000  # characters; the csv module gives up on longer cells
@@ -25,7 +25,7 @@ SUFFIXES = (".csv", ".tsv", ".txt", ".pkl")
 
 
 def read_clip(path: Path, fps: float | None = None) -> Clip:
-    """A clip from a CSV (60 frames a second), a MimicKit .pkl or a human's .bvh. `fps` overrides its rate."""
+    """A clip from a CSV (at its data set's rate), a MimicKit .pkl or a human's .bvh. `fps` overrides its rate."""
     if path.suffix.lower() == ".bvh":
         return _read_human(path, fps)
     if path.suffix.lower() not in SUFFIXES:
@@ -100,10 +100,14 @@ def _cells(line: str) -> list[str]:
 
 
 def _read_table(path: Path) -> tuple[np.ndarray, list[str], float, bool]:
+    text = read_text(path)
+    if seed := bones_seed.read_seed_table(path, text):
+        return *seed, bones_seed.FPS, False
+    fps = LAFAN1_FPS if LAFAN1_NAME.fullmatch(path.stem) else CSV_FPS
     rows: list[list[float]] = []
     places: list[str] = []
     order, width = list(range(len(COLUMNS))), len(COLUMNS)
-    for count, line in enumerate(read_text(path).split("\n"), start=1):
+    for count, line in enumerate(text.split("\n"), start=1):
         cells = _cells(line[:LONGEST_ROW])
         if not cells or line.startswith(("# ", "```")):
             continue
@@ -129,7 +133,7 @@ def _read_table(path: Path) -> tuple[np.ndarray, list[str], float, bool]:
         places.append(f"row {count}")
     if not rows:
         raise CourseError(f"{path}: there are no rows of numbers. {LAYOUT}.")
-    return np.array(rows)[:, [0, 1, 2, 6, 3, 4, 5, *range(7, 36)]], places, CSV_FPS, False
+    return np.array(rows)[:, [0, 1, 2, 6, 3, 4, 5, *range(7, 36)]], places, fps, False
 
 
 def _is_heading(cells: list[str], numbers: list[float]) -> bool:
@@ -150,28 +154,10 @@ def _layout(header: list[str]) -> tuple[list[int], int] | None:
     return (order, len(COLUMNS)) if sorted(order) == list(range(len(COLUMNS))) else None
 
 
-class _ArraysOnly(pickle.Unpickler):
-    """A pickle can run any code. This reader builds NumPy arrays and plain values, and refuses the rest."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        allowed = {
-            ("numpy", "ndarray"),
-            ("numpy", "dtype"),
-            ("numpy._core.multiarray", "_reconstruct"),
-            ("numpy._core.multiarray", "scalar"),
-            ("numpy._core.numeric", "_frombuffer"),
-            ("_codecs", "encode"),
-        }
-        module = module.replace("numpy.core", "numpy._core")
-        if (module, name) not in allowed:
-            raise pickle.UnpicklingError(f"it asks for {module}.{name}, and only arrays are loaded")
-        return super().find_class(module, name)
-
-
 def _read_pickle(path: Path) -> tuple[np.ndarray, list[str], float, bool]:
     content = read_bytes(path)
     try:
-        stored = _ArraysOnly(io.BytesIO(content)).load()
+        stored = load_arrays(io.BytesIO(content))
         frames, fps = np.array(stored["frames"], dtype=float), float(stored["fps"])
         cyclic = bool(stored.get("loop_mode", 0) == 1)
     except Exception as error:  # a damaged pickle can raise nearly anything

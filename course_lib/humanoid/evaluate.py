@@ -11,30 +11,45 @@ from torch import Tensor
 
 from course_lib.errors import CourseError
 from course_lib.humanoid import g1
+from course_lib.humanoid.clip_files import read_clip
 from course_lib.humanoid.clips import Clip
-from course_lib.humanoid.corpus import SKILLS, available_skills, corpus_clips, skill_clip, skill_of
+from course_lib.humanoid.corpus import (
+    SKILLS,
+    available_skills,
+    corpus_clips,
+    read_clips,
+    skill_clip,
+    skill_of,
+    split_folder,
+)
 from course_lib.humanoid.episodes import measure, play
 from course_lib.humanoid.flow import Denoiser, flow_matching_loss, follow_flow
 from course_lib.humanoid.gaussian import GaussianDenoiser
 from course_lib.humanoid.pdf_hr import nearest_distance
 from course_lib.humanoid.pgs import SCORE_TIME, control_poses, jittered, pose_geometry_score
 from course_lib.humanoid.policy import Policy, load_policy, shipped_policies
+from course_lib.humanoid.pose_store import in_memory, pose_entries
 from course_lib.humanoid.prior import PosePrior, load_prior
 from course_lib.humanoid.reference import Reference
 from course_lib.humanoid.train_prior import PoseSettings, held_out_batch, load_poses
 from course_lib.humanoid.train_tracker import Settings, clips_for
+from course_lib.paths import asset
 from course_lib.training.checkpoint import load_checkpoint
 from course_lib.training.settings import updated
 
 EPISODES = 32
 HORIZONS = (10, 20, 30)  # seconds
+MOST_CLIPS = 64  # of a user's folder, evenly spaced
 
 
 @torch.no_grad()
-def prior_scores(prior: PosePrior, clips: Sequence[Clip]) -> dict[str, Any]:
-    """The prior on held-out `clips`, beside a Gaussian with the covariance of the same training poses."""
+def prior_scores(prior: PosePrior, clips: Sequence[Clip], data: str = "") -> dict[str, Any]:
+    """The prior on held-out `clips`, beside a Gaussian with the covariance of the same training poses.
+
+    `data` is the folder that the prior learned from, if that was not the course's own corpus.
+    """
     random = torch.Generator().manual_seed(0)
-    corpus = load_poses(PoseSettings())[0]
+    corpus = in_memory(load_poses(PoseSettings(data=data))[0])
     motions = [control_poses(clip) for clip in clips]
     shaken = [jittered(poses, torch.randn(poses.shape, generator=random)) for poses in motions]
     real, noise = torch.cat(motions), torch.randn(500, corpus.shape[1], generator=random)
@@ -101,13 +116,14 @@ def horizon_scores(policy: Policy | None, clips: Sequence[Clip]) -> dict[str, di
     return scores
 
 
-def evaluate(weights: Path | None = None) -> dict[str, Any]:
+def evaluate(weights: Path | None = None, data: Path | None = None) -> dict[str, Any]:
     """Everything that ships, or else the prior or the policy in `weights`.
 
-    A skill without its policy or its recording is listed under "not_measured".
+    A skill without its policy or its recording is listed under "not_measured". `data` is a clip or a
+    folder of clips to measure on, in place of the run's own; without `weights`, the shipped prior is measured.
     """
-    if weights:
-        return _evaluate_run(weights)
+    if weights or data:
+        return _evaluate_run(weights or asset("weights/prior.safetensors"), data)
     shipped, held_out = shipped_policies(), corpus_clips("test")
     names = [name for name in shipped if skill_of(name) in available_skills()]
     skills = {name: skill_scores(load_policy(name), skill_clip(skill_of(name))) for name in names}
@@ -130,23 +146,42 @@ def _skill_report(skills: dict[str, dict[str, dict[str, float]]]) -> dict[str, A
     return {"success": table["success"], "scores": table, "skills": skills}
 
 
-def _evaluate_run(weights: Path) -> dict[str, Any]:
-    """A prior is scored on the test clips; a policy on its own clip; a general policy on held-out clips."""
+def _evaluate_run(weights: Path, data: Path | None) -> dict[str, Any]:
+    """A prior is scored on held-out clips; a policy on its own clip; a general policy on held-out clips."""
     try:
-        prior = load_prior(weights)
+        trained_on = load_checkpoint(weights, "prior").settings["data"]
     except CourseError:  # if it is no policy either, the next line says why
         settings = updated(Settings(), load_checkpoint(weights, "tracker").settings)
     else:
-        poses = prior_scores(prior, corpus_clips("test"))
+        clips, split = _held_out(data, trained_on)
+        poses = prior_scores(load_prior(weights), clips, trained_on)
         numbers = ("loss", "pgs_real", "pgs_jittered", "pgs_reversed")
-        return {
-            "scores": {who: {n: poses[who][n] for n in numbers} for who in ("prior", "gaussian")},
-            "poses": poses,
-        }
+        scores = {who: {n: poses[who][n] for n in numbers} for who in ("prior", "gaussian")}
+        return {"scores": scores, "poses": poses, "clips": len(clips), "split": split}
     policy = load_policy(weights)
-    clips, held_out = clips_for(settings)
-    if clips is held_out:
-        return _skill_report({clips[0].name: skill_scores(policy, clips[0])})
-    held_out = held_out if settings.data else corpus_clips("test")  # a user's folder has no test split
-    alone = {f"{horizon}, PD alone": row for horizon, row in horizon_scores(None, held_out).items()}
-    return {"scores": horizon_scores(policy, held_out) | alone}
+    if data or settings.skill == "general" or (settings.data and Path(settings.data).is_dir()):
+        clips, split = _held_out(data, settings.data, settings.fps or None)
+    else:
+        clips, split = clips_for(settings)[0], "its own clip"
+    if not (general := horizon_scores(policy, clips) if len(clips) > 1 else {}):  # one clip, or short ones
+        return _skill_report({clip.name: skill_scores(policy, clip) for clip in clips}) | {"split": split}
+    alone = {f"{horizon}, PD alone": row for horizon, row in horizon_scores(None, clips).items()}
+    return {"scores": general | alone, "split": split}
+
+
+def _held_out(data: Path | None, trained_on: str, fps: float | None = None) -> tuple[list[Clip], str]:
+    """Clips to measure on, and which they are. Of the folder that a run learned from, only those held out."""
+    own = Path(trained_on).resolve() if trained_on else None
+    place = data.resolve() if data else own
+    if place is None:
+        return corpus_clips("test"), "test"
+    fps = fps if place == own else None
+    if place.is_file():
+        return [read_clip(place, fps)], "the given clip"
+    paths, split = [entry.files[0] for entry in pose_entries(place)], "all"
+    if own and own.is_dir() and (place.is_relative_to(own) or own.is_relative_to(place)):
+        seen = set(split_folder(own, [entry.files[0] for entry in pose_entries(own)])[0])
+        paths, split = [path for path in paths if path not in seen], "validation"
+    if not paths:
+        raise CourseError(f"{place}: it has no G1 clip that the run did not train on. Give another --data.")
+    return read_clips(paths[:: math.ceil(len(paths) / MOST_CLIPS)], fps), split

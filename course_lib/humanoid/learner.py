@@ -19,6 +19,7 @@ from course_lib.humanoid.robot import CONTROL_HZ, PHYSICS_HZ
 from course_lib.humanoid.simulator import Simulator
 from course_lib.humanoid.states import State
 from course_lib.humanoid.tracking import tracking_reward
+from course_lib.training.precision import check_precision
 
 # Tracking rewards (B,), joints before and after each step (B, 29), and reference frames (B,), to new rewards.
 Modulator = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
@@ -43,12 +44,22 @@ class LearnerSettings:
     physics_hz: int = PHYSICS_HZ
     threads: int = 1
     seed: int = 0
+    # `ScaledLearner` acts on the rest.
+    processes: int = 1  # that share `robots`, `minibatch` and `replay_size`; the launcher's count sets it
+    accumulate: int = 1  # pieces that a process cuts its share of a minibatch into, to save memory
+    precision: str = "fp32"  # of the hidden layers; or bf16, or auto: bf16 on a GPU that has it
+    gpu: bool = False  # run the networks on one, if there is one. The physics stays on the CPU
 
     def __post_init__(self) -> None:
         for name, choices in (("reward", ("deepmimic", "add")), ("actions", ("residual", "absolute"))):
             if (value := getattr(self, name)) not in choices:
                 raise CourseError(f"The setting {name} cannot be {value!r}. Choose {' or '.join(choices)}.")
-        self._require_positive("robots", "steps", "epochs", "minibatch", "threads")
+        self._require_positive("robots", "steps", "epochs", "minibatch", "threads", "processes", "accumulate")
+        check_precision(self.precision)
+        if self.precision == "fp16":
+            raise CourseError(
+                "The tracker's gradient penalty is not safe in fp16. Set precision to bf16 or auto."
+            )
 
     def _require_positive(self, *names: str) -> None:
         for name in names:
@@ -182,13 +193,16 @@ class Learner(nn.Module):
 
     def _descend(self, loss: Tensor) -> None:
         """One step. Only the networks that `loss` depends on get a gradient, so only they move."""
+        self._require_finite(loss)
+        self.optimiser.zero_grad()
+        loss.backward()
+        self.optimiser.step()
+
+    def _require_finite(self, loss: Tensor) -> None:
         if not loss.isfinite():
             raise CourseError(
                 f"The loss became {loss.item()} after {self.samples} samples. Lower the learning rate."
             )
-        self.optimiser.zero_grad()
-        loss.backward()
-        self.optimiser.step()
 
 
 def _stacked(steps: list[Step], field: str) -> Tensor:

@@ -7,12 +7,23 @@ from torch import Tensor
 
 from course_lib.humanoid.learner import Learner
 from course_lib.humanoid.states import State
+from course_lib.training import processes
 from course_lib.training.state import section
 
 ENVIRONMENT_ARRAYS = ("starts", "frames", "observation")
+UNSHARED = ("robots/", "environment/", "counts/", "networks/discriminator.replay")  # each process has its own
 
 
 def snapshot(learner: Learner) -> dict[str, Tensor]:
+    """Every process must call it. What is process 1's alone is kept under "rank 1/", and so on."""
+    tensors = _own_snapshot(learner)
+    for name in [name for name, tensor in tensors.items() if name.startswith(UNSHARED) and tensor.numel()]:
+        for rank, tensor in enumerate(processes.gathered(tensors[name])[1:], start=1):
+            tensors[f"rank {rank}/{name}"] = tensor
+    return tensors
+
+
+def _own_snapshot(learner: Learner) -> dict[str, Tensor]:
     environment = learner.environment
     parts = {
         "networks": learner.state_dict(),
@@ -30,6 +41,7 @@ def snapshot(learner: Learner) -> dict[str, Tensor]:
 
 
 def restore(learner: Learner, tensors: dict[str, Tensor]) -> None:
+    tensors = tensors | section(tensors, f"rank {processes.rank()}/")
     environment = learner.environment
     learner.load_state_dict(section(tensors, "networks/"))
     environment.state = State(**{name: part.numpy() for name, part in section(tensors, "robots/").items()})

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor
 
 from course_lib.humanoid.pdf_hr import DistanceField, draw_queries, nearest_distance
+from course_lib.humanoid.pose_store import in_memory
 from course_lib.humanoid.train_prior import PoseSettings, load_poses
 from course_lib.training.loop import device_of, fit
 from course_lib.training.run import History, Run
@@ -17,6 +18,7 @@ class Settings(PoseSettings):
     head: tuple[int, ...] = (256, 128, 64)
     queries: int = 100_000
     thinning: int = 6  # distances are measured to one pose in so many
+    corpus: int = 1_000_000  # before thinning, the most poses to take from a user's folder
 
 
 PRESETS = {
@@ -24,7 +26,9 @@ PRESETS = {
     "laptop": Settings(steps=2500, batch=256, learning_rate=2e-3, validate_every=500),
     "paper": Settings(
         steps=50_000,
-        batch=65_536,
+        batch=16_384,
+        accumulate=4,
+        precision="auto",
         validate_every=1000,
         mirror=False,
         head=(512, 256, 128, 64),
@@ -35,7 +39,7 @@ PRESETS = {
 
 
 def train(settings: Settings, out: Path | None = None, resume: bool = False) -> tuple[DistanceField, History]:
-    poses, held_out = load_poses(settings)
+    poses, held_out = (in_memory(part, settings.corpus) for part in load_poses(settings))
     corpus = poses[:: settings.thinning].contiguous()
     torch.manual_seed(settings.seed)
     queries, fixed = (

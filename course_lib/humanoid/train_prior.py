@@ -9,8 +9,9 @@ from torch import Tensor
 
 from course_lib.data.tiers import recorded
 from course_lib.errors import CourseError
-from course_lib.humanoid.corpus import corpus_clips, folder_clips, mirror_joints, studio_clips
+from course_lib.humanoid.corpus import corpus_clips, mirror_joints, studio_clips
 from course_lib.humanoid.flow import draw_times, flow_matching_loss
+from course_lib.humanoid.pose_store import Poses, chosen_clips, folder_poses, in_memory
 from course_lib.humanoid.prior import PosePrior, PriorSizes, load_prior
 from course_lib.training.loop import device_of, fit
 from course_lib.training.run import History, Run
@@ -38,7 +39,9 @@ PRESETS = {
     "laptop": Settings(steps=12_000, batch=256, learning_rate=3e-3, validate_every=1000, weight_decay=0.05),
     "paper": Settings(
         steps=500_000,
-        batch=4096,
+        batch=1024,
+        accumulate=4,
+        precision="auto",
         learning_rate=2e-4,
         validate_every=5000,
         mirror=False,
@@ -48,22 +51,22 @@ PRESETS = {
 }
 
 
-def load_poses(settings: PoseSettings) -> tuple[Tensor, Tensor]:
-    """Training and validation poses, each (N, 29), with all trace of their clips and their order gone."""
+def load_poses(settings: PoseSettings) -> tuple[Poses, Poses]:
+    """Training and validation poses, each (N, 29), with all trace of their clips and their order gone.
+
+    The course's own are tensors. A user's are memory-mapped.
+    """
     if not 0 < settings.share <= 1:
         raise CourseError(f"The setting share cannot be {settings.share}. Give a fraction above 0, up to 1.")
     if settings.data:
-        clips, held_out = folder_clips(Path(settings.data))
-    else:
-        clips, held_out = corpus_clips("train"), corpus_clips("validation")
-        clips += studio_clips("train") if recorded("g1") else []  # so that the prior serves offline too
-    chosen = np.random.default_rng(0).permutation(len(clips))[: max(1, round(settings.share * len(clips)))]
-    poses = np.concatenate([clips[index].joints for index in chosen])
+        return folder_poses(Path(settings.data), settings.share, settings.mirror)
+    clips, held_out = corpus_clips("train"), corpus_clips("validation")
+    clips += studio_clips("train") if recorded("g1") else []  # so that the prior serves offline too
+    poses = np.concatenate([clips[index].joints for index in chosen_clips(len(clips), settings.share)])
     if settings.mirror:
         poses = np.concatenate([poses, mirror_joints(poses)])
-    return torch.from_numpy(poses).float(), torch.from_numpy(
-        np.concatenate([c.joints for c in held_out])
-    ).float()
+    validation = np.concatenate([clip.joints for clip in held_out])
+    return torch.from_numpy(poses).float(), torch.from_numpy(validation).float()
 
 
 def held_out_batch(poses: Tensor, time_mean: float = 0.4, count: int = 4096) -> tuple[Tensor, Tensor, Tensor]:
@@ -73,25 +76,26 @@ def held_out_batch(poses: Tensor, time_mean: float = 0.4, count: int = 4096) -> 
         return draw_batch(poses, count, time_mean)
 
 
-def draw_batch(poses: Tensor, count: int, time_mean: float) -> tuple[Tensor, Tensor, Tensor]:
+def draw_batch(poses: Poses, count: int, time_mean: float) -> tuple[Tensor, Tensor, Tensor]:
     """Random poses (count, D), noise (count, D) and times (count, 1)."""
     x = poses[torch.randint(len(poses), (count,))]
     return x, torch.randn_like(x), draw_times(count, time_mean)
 
 
 def fit_prior(
-    poses: Tensor, held_out: Tensor, settings: Settings, run: Run | None = None
+    poses: Poses, held_out: Poses, settings: Settings, run: Run | None = None
 ) -> tuple[PosePrior, History]:
     """Train on any points (N, D), and keep the weights that do best on `held_out` (M, D)."""
     torch.manual_seed(settings.seed)
     if settings.start_from:
         prior = load_prior(Path(settings.start_from)).requires_grad_(True)
     else:
-        prior = PosePrior(settings.model, poses)
-    poses, fixed = prior.standardise(poses), held_out_batch(prior.standardise(held_out))
+        prior = PosePrior(settings.model, in_memory(poses))
+    fixed = held_out_batch(prior.standardise(in_memory(held_out)))
 
     def losses(prior: PosePrior, batch: tuple[Tensor, Tensor, Tensor]) -> dict[str, Tensor]:
-        return {"velocity": flow_matching_loss(prior, *batch)}
+        x, noise, t = batch
+        return {"velocity": flow_matching_loss(prior, prior.standardise(x), noise, t)}
 
     def validate(prior: PosePrior) -> dict[str, float]:
         return {

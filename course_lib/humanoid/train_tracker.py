@@ -16,11 +16,13 @@ from course_lib.humanoid.clips import Clip
 from course_lib.humanoid.corpus import corpus_clips, folder_clips, skill_clip
 from course_lib.humanoid.episodes import VALIDATION_SEED, measure, play
 from course_lib.humanoid.guides import Guide, make_modulator
-from course_lib.humanoid.learner import Learner, LearnerSettings
+from course_lib.humanoid.learner import LearnerSettings
 from course_lib.humanoid.policy import Policy, load_policy
 from course_lib.humanoid.reference import Reference
+from course_lib.humanoid.scaled_learner import make_learner
 from course_lib.humanoid.snapshot import restore, snapshot
 from course_lib.settings import stored_viewers
+from course_lib.training import processes
 from course_lib.training.run import History, Run
 from course_lib.training.state import section
 
@@ -37,6 +39,7 @@ class Settings(LearnerSettings):
     validate_every: int = 25  # iterations
     validation_episodes: int = 16
     episode_seconds: float = 10.0
+    tensorboard: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -72,6 +75,9 @@ PRESETS = {
         samples=1_000_000_000,
         patience=0,
         validation_episodes=128,
+        accumulate=2,
+        precision="auto",
+        gpu=True,
     ),
 }
 
@@ -119,11 +125,12 @@ def train(
                 f"{settings.start_from}: its actions are {start.actions}. Set actions={start.actions}."
             )
         settings = replace(settings, hidden=start.hidden)
+    settings = replace(settings, processes=processes.count())
     run = Run(out, "tracker", settings, resume) if out else None
 
     with run.opened() if run else contextlib.nullcontext() as saved, torch.random.fork_rng(devices=[]):
         torch.manual_seed(settings.seed)
-        learner = Learner(reference, settings, make_modulator(settings.guide, reference), start)
+        learner = make_learner(reference, settings, make_modulator(settings.guide, reference), start)
         history: History = saved.notes["history"] if saved else []
         best = section(saved.tensors, "best/") if saved else {}
         if saved:
@@ -132,13 +139,14 @@ def train(
         def save() -> None:
             if run:
                 state = snapshot(learner) | {f"best/{name}": tensor for name, tensor in best.items()}
-                run.save(state, best, history, max(history, key=merit))
+                with processes.together():
+                    run.save(state, best, history, max(history, key=merit))
 
         began = time.process_time() - (history[-1]["cpu_seconds"] if history else 0)
         if is_finished(history, settings):  # a finished run may have been cut off between its files
             save()
         with tqdm(total=settings.samples, initial=learner.samples, unit=" samples", unit_scale=True, leave=False,
-                  disable=stored_viewers() or None) as bar:  # fmt: skip
+                  disable=stored_viewers() or processes.rank() > 0 or None) as bar:  # fmt: skip
             while not is_finished(history, settings):
                 rows: History = []
                 while len(rows) < settings.validate_every and learner.samples < settings.samples:
@@ -149,14 +157,23 @@ def train(
                     learner.policy, held_out, settings.validation_episodes, VALIDATION_SEED, simulator
                 )
                 history.append(
-                    _summary(rows) | measure(episodes) | {"cpu_seconds": time.process_time() - began}
+                    _summary(rows) | _agreed(measure(episodes)) | {"cpu_seconds": time.process_time() - began}
                 )
                 if max(history, key=merit) is history[-1]:
                     best = copy.deepcopy(learner.policy.state_dict())
                 bar.set_postfix(success=history[-1]["success"], seconds=history[-1]["seconds"])
                 save()
-    learner.policy.load_state_dict(best)
-    return learner.policy, history
+    policy = learner.policy.cpu()
+    vars(policy.actor).pop("forward", None)  # what `run_on` gave it
+    policy.load_state_dict(best)
+    return policy, history
+
+
+def _agreed(scores: dict[str, float]) -> dict[str, float]:
+    """Process 0's scores. Computers may round differently, and all must stop at the same validation."""
+    values = torch.tensor(list(scores.values()), dtype=torch.float64)
+    processes.copy_from_first([values])
+    return dict(zip(scores, values.tolist(), strict=True))
 
 
 def _summary(rows: History) -> dict[str, float]:

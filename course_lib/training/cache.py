@@ -5,7 +5,6 @@ The user's own folder is only read. An entry is one safetensors file, which runs
 
 import hashlib
 import json
-import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from tqdm.auto import tqdm
 from course_lib import settings
 from course_lib.errors import CourseError
 from course_lib.files import replacing
+from course_lib.training import processes
 
 FORMAT_VERSION = 1
 FILES_PER_WORKER = 4  # a worker takes seconds to start, so it must have this many files to be worth it
@@ -90,7 +90,7 @@ def cached_features(
 
 def report_skipped(fault: str) -> None:
     """Name a file that is left out, and why. Under torchrun only the first process speaks."""
-    if os.environ.get("RANK", "0") == "0":
+    if processes.rank() == 0:
         tqdm.write(f"Skipped {fault}", file=sys.stderr)
 
 

@@ -1,6 +1,7 @@
 """Checkpoints: one safetensors file that holds tensors, a format version and settings, and runs no code."""
 
 import json
+import os
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -38,12 +39,14 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint, half: bool = False) -> N
         "settings": checkpoint.settings,
         "notes": checkpoint.notes,
     }
-    with replacing(path) as scratch:
-        scratch.write_bytes(save(tensors, {"course": json.dumps(header)}))
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        file.write(save(tensors, {"course": json.dumps(header)}))
+        file.flush()
+        os.fsync(file.fileno())  # or a power cut could leave an empty file in the old one's place
 
 
-def load_checkpoint(path: Path, kind: str) -> Checkpoint:
-    """Read a checkpoint of the expected kind. Float16 tensors come back as float32."""
+def load_checkpoint(path: Path, kind: str, *other_kinds: str) -> Checkpoint:
+    """Read a checkpoint of an expected kind. Float16 tensors come back as float32."""
     way_out = "Give the model.safetensors of a run made by `course train`."
     if not path.is_file():
         raise CourseError(f"{path}: there is no such file. {way_out}")
@@ -57,11 +60,11 @@ def load_checkpoint(path: Path, kind: str) -> Checkpoint:
         ) from None
     if header["format"] > FORMAT_VERSION:
         raise CourseError(f"{path}: a newer version of the course wrote it. Update the course to open it.")
-    if header["kind"] != kind:
+    if header["kind"] not in (kind, *other_kinds):
         raise CourseError(
             f"{path}: it is a checkpoint of {header['kind']!r}, where {kind!r} is needed. {way_out}"
         )
     tensors = {
         name: t.float() if t.is_floating_point() and t.itemsize == 2 else t for name, t in tensors.items()
     }
-    return Checkpoint(kind, header["settings"], tensors, header["notes"])
+    return Checkpoint(header["kind"], header["settings"], tensors, header["notes"])

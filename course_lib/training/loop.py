@@ -1,24 +1,28 @@
-"""The one training loop, on Hugging Face Accelerate.
+"""The one training loop, for one process or many.
 
-The random numbers of a step depend only on the seed and the step's number. That is what makes resuming
-exact: there is no data loader's position and no generator's state to save.
+The random numbers of a batch depend only on the seed, the step's number and the batch's place in the step.
+That makes resuming exact, as there is no data loader's position and no generator's state to save. It also
+makes a step the same whether one process works through its batches or several share them out.
 """
 
 import contextlib
+import dataclasses
 import math
+import sys
 import time
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from accelerate import Accelerator
 from accelerate.utils import send_to_device
 from torch import Tensor, nn
 from tqdm.auto import tqdm
 
 from course_lib.errors import CourseError
 from course_lib.settings import stored_viewers
+from course_lib.training import processes
+from course_lib.training.precision import autocast
 from course_lib.training.run import History, Run
 from course_lib.training.settings import LoopSettings
 from course_lib.training.state import TrainingState
@@ -30,17 +34,6 @@ def learning_rate(step: int, settings: LoopSettings) -> float:
     """A linear warm-up over the first 5% of the steps, then a cosine decay towards zero."""
     progress = (step + 1) / (settings.steps + 1)
     return settings.learning_rate * min(1, progress / 0.05) * (1 + math.cos(math.pi * progress)) / 2
-
-
-class _Objective(nn.Module):
-    """The model and its loss as one module, so that the whole of a step passes through Accelerate's wrapper."""
-
-    def __init__(self, model: nn.Module, losses: Callable[[Any, Any], dict[str, Tensor]]) -> None:
-        super().__init__()
-        self.model, self.losses = model, losses
-
-    def forward(self, batch: Any) -> dict[str, Tensor]:
-        return self.losses(self.model, batch)
 
 
 def fit(
@@ -56,59 +49,110 @@ def fit(
     losses(model, batch): named scalar terms, already weighted. Their sum is minimised.
     draw_batch(step): tensors, in any nesting, drawn with torch's global generator.
     validate(model): named scores. The weights with the lowest "validation" score are the ones kept.
-    run: where to keep checkpoints and the log, and whether to resume. A run takes a GPU if there is one.
-        Without a run, training stays on the CPU, beside a notebook's other tensors.
+    run: where to keep checkpoints and the log, and whether to resume. A run takes a GPU if there is one,
+        and shares its work with the other processes if a launcher started several.
+        Without a run, training stays in this process and on the CPU, beside a notebook's other tensors.
     """
-    accelerator = Accelerator(device_placement=False)
-    device = accelerator.device if run else torch.device("cpu")
-    state = TrainingState(model.to(device), settings)
+    rank, count = (processes.rank(), processes.count()) if run else (0, 1)
+    if run and settings.accumulate % count:
+        settings = _with_a_batch_for_each(settings, count)
+        run = dataclasses.replace(
+            run, settings=dataclasses.replace(run.settings, accumulate=settings.accumulate)
+        )
+    state = TrainingState(model, settings, processes.device() if run else torch.device("cpu"))
+    together = processes.together if run else contextlib.nullcontext
+
     with run.opened() if run else contextlib.nullcontext() as saved, torch.random.fork_rng(devices=[]):
         if saved:
             state.restore(saved)
-        objective, optimiser = accelerator.prepare(_Objective(model, losses), state.optimiser)
         steps = range(state.step, settings.steps)
-        bar = tqdm(
-            steps, initial=state.step, total=settings.steps, leave=False, disable=stored_viewers() or None
-        )
+        quiet = stored_viewers() or rank > 0
+        bar = tqdm(steps, initial=state.step, total=settings.steps, leave=False, disable=quiet or None)
         recent: list[dict[str, float]] = []
         began = time.process_time() - (state.history[-1]["cpu_seconds"] if state.history else 0)
 
         for step in bar:
-            torch.manual_seed(int(np.random.SeedSequence([settings.seed, step]).generate_state(1)[0]))
-            model.train()
-            terms = objective(send_to_device(draw_batch(step), device))
-            loss = sum(terms.values())
-            optimiser.zero_grad()
-            accelerator.backward(loss)
-            if not torch.isfinite(loss + accelerator.clip_grad_norm_(model.parameters(), settings.clip)):
-                kept = (
-                    f" The checkpoints in {run.folder} are from step {state.step}."
-                    if run and state.step
-                    else ""
-                )
-                raise CourseError(
-                    f"The loss is not finite at step {step + 1}. Try a lower learning rate.{kept}"
-                )
-            for group in optimiser.param_groups:
+            terms = _gradient(
+                state, losses, draw_batch, settings, step, range(rank, settings.accumulate, count)
+            )
+            if count > 1:
+                processes.average_gradients(model.parameters())
+                processes.average(terms.values())
+                processes.copy_from_first(model.buffers())
+            state.scaler.unscale_(state.optimiser)
+            norm = nn.utils.clip_grad_norm_(model.parameters(), settings.clip)
+            # In float16 a gradient may overflow. The scaler then skips the step, and lowers its scale.
+            if not (terms["loss"].isfinite() and (norm.isfinite() or state.scaler.is_enabled())):
+                raise _not_finite("loss", step, state, run)
+            for group in state.optimiser.param_groups:
                 group["lr"] = learning_rate(step, settings)
-            optimiser.step()
+            state.scaler.step(state.optimiser)
+            state.scaler.update()
             state.update_average(step)
-            recent.append({name: term.item() for name, term in {"loss": loss, **terms}.items()})
+            recent.append({name: term.item() for name, term in terms.items()})
 
             if (step + 1) % settings.validate_every == 0 or step + 1 == settings.steps:
                 row = {name: float(np.mean([terms[name] for terms in recent])) for name in recent[0]}
-                with torch.no_grad():
-                    scores = validate(state.result.eval()) if validate else {}  # type: ignore[arg-type]
-                state.record({"step": step + 1, **row, **scores, "cpu_seconds": time.process_time() - began})
-                bar.set_postfix(loss=row["loss"], **scores)
                 recent = []
-                if run:
-                    run.save(state.tensors(), state.best, state.history, state.best_row)
+                with together(), torch.no_grad():
+                    scores = validate(state.result.eval()) if validate and rank == 0 else {}  # type: ignore[arg-type]
+                    if not math.isfinite(scores.get("validation", 0)):
+                        raise _not_finite("validation score", step, state, run)
+                    state.record(
+                        {"step": step + 1, **row, **scores, "cpu_seconds": time.process_time() - began}
+                    )
+                    bar.set_postfix(loss=row["loss"], **scores)
+                    if run:
+                        run.save(state.tensors(), state.best, state.history, state.best_row)
         if run and not steps:  # a finished run may have been cut off between its files
-            run.save(state.tensors(), state.best, state.history, state.best_row)
+            with together():
+                run.save(state.tensors(), state.best, state.history, state.best_row)
     model.load_state_dict(state.best or model.state_dict())
     model.cpu().eval()
     return state.history
+
+
+def _gradient(
+    state: TrainingState,
+    losses: Callable[[Any, Any], dict[str, Tensor]],
+    draw_batch: Callable[[int], Any],
+    settings: LoopSettings,
+    step: int,
+    places: range,
+) -> dict[str, Tensor]:
+    """Leave in the model the mean gradient of the step's batches at `places`, and return their mean losses.
+
+    Running statistics, such as a codebook, meet every batch as they were at the step's start, and keep what
+    they learn from batch 0. That is why it goes last.
+    """
+    model = state.model.train()
+    model.zero_grad()
+    opening = [buffer.clone() for buffer in model.buffers()] if len(places) > 1 else []
+    means: dict[str, Tensor] = {}
+    for place in reversed(places):
+        for buffer, value in zip(model.buffers(), opening, strict=False):
+            buffer.copy_(value)
+        torch.manual_seed(int(np.random.SeedSequence([settings.seed, step, place]).generate_state(1)[0]))
+        batch = send_to_device(draw_batch(step), state.device)
+        with autocast(state.dtype, state.device):
+            terms = losses(model, batch)
+        loss = torch.as_tensor(sum(terms.values()))
+        state.scaler.scale(loss / len(places)).backward()
+        for name, term in {"loss": loss, **terms}.items():
+            means[name] = means.get(name, 0) + term.detach().float() / len(places)
+    return means
+
+
+def _with_a_batch_for_each(settings: LoopSettings, count: int) -> LoopSettings:
+    batches = math.ceil(settings.accumulate / count) * count
+    if processes.rank() == 0:
+        print(f"accumulate is raised to {batches}, to share evenly among {count} processes.", file=sys.stderr)
+    return dataclasses.replace(settings, accumulate=batches)
+
+
+def _not_finite(what: str, step: int, state: TrainingState, run: Run | None) -> CourseError:
+    kept = f" The checkpoints in {run.folder} are from step {state.step}." if run and state.step else ""
+    return CourseError(f"The {what} is not finite at step {step + 1}. Try a lower learning rate.{kept}")
 
 
 def device_of(model: nn.Module) -> torch.device:

@@ -1,21 +1,27 @@
 """A run's folder: the best model so far, the state to resume from, and the log of metrics."""
 
+import dataclasses
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import torch
 from filelock import FileLock, Timeout
 from torch import Tensor
 
 from course_lib.errors import CourseError
 from course_lib.files import write_text
+from course_lib.training import processes
 from course_lib.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from course_lib.training.settings import as_json
+from course_lib.training.tensorboard_log import require_tensorboard, write_events
 
 History = list[dict[str, float]]
+
+FREE_TO_CHANGE = ("tensorboard",)  # settings that have no effect on the weights
 
 
 @dataclass(frozen=True)
@@ -33,12 +39,30 @@ class Run:
     def state_file(self) -> Path:
         return self.folder / "state.safetensors"
 
+    @property
+    def tensorboard(self) -> bool:
+        return getattr(self.settings, "tensorboard", False)
+
     @contextmanager
     def opened(self) -> Iterator[Checkpoint | None]:
         """Hold the folder for this run alone, and yield the state to resume from, if there is one."""
+        if self.tensorboard:
+            require_tensorboard()
+        with ExitStack() as held:
+            with processes.together():
+                if processes.rank() == 0:
+                    held.enter_context(self._lock())
+                saved = self._saved_state()
+            if processes.rank() == 0:
+                for name in ("*.safetensors", "metrics.jsonl"):  # what a kill in mid-save left behind
+                    for scratch in self.folder.glob(f".{name}.*.part"):
+                        scratch.unlink()
+            yield saved
+
+    def _lock(self) -> Any:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
-            lock = FileLock(self.folder / ".lock", timeout=0).acquire()
+            return FileLock(self.folder / ".lock", timeout=0).acquire()
         except Timeout:
             raise CourseError(
                 f"{self.folder}: another run is training there. Choose another --out."
@@ -47,21 +71,17 @@ class Run:
             raise CourseError(
                 f"{self.folder}: cannot be used ({error.strerror}). Choose another --out."
             ) from error
-        with lock:
-            yield self._saved_state()
 
     def _saved_state(self) -> Checkpoint | None:
         if not (self.resume and self.state_file.exists()):
-            if any(not path.name.startswith(".") for path in self.folder.iterdir()):
+            if any(self.folder.glob("[!.]*")):
                 advice = (
                     "Add --resume to go on with its run, or choose" if self.state_file.exists() else "Choose"
                 )
                 raise CourseError(f"{self.folder}: it is not empty. {advice} another --out.")
             return None
         state = load_checkpoint(self.state_file, f"{self.kind} state")
-        now = as_json(self.settings)
-        changed = [f"{name} was {value}" for name, value in state.settings.items() if now.get(name) != value]
-        if changed:
+        if changed := _changes(state.settings, self.settings):
             raise CourseError(
                 f"{self.folder}: its run had other settings ({'; '.join(changed)}). "
                 "Resume with those, or choose another --out."
@@ -69,9 +89,37 @@ class Run:
         return state
 
     def save(self, state: dict[str, Tensor], best: dict[str, Tensor], history: History, scores: Any) -> None:
-        """Write the state first: the other two files can always be made again from it."""
+        """Write the state first: the other files can always be made again from it. Only process 0 writes."""
+        if processes.rank() > 0:
+            return
+        if not all((tensor < torch.inf).all() for tensor in state.values() if tensor.is_floating_point()):
+            raise CourseError(f"The weights are no longer finite. Try a lower learning rate.{self.kept()}")
         settings = as_json(self.settings)
         notes = {"history": history, "scores": scores}
-        save_checkpoint(self.state_file, Checkpoint(f"{self.kind} state", settings, state, notes))
-        save_checkpoint(self.model_file, Checkpoint(self.kind, settings, best, scores), half=True)
-        write_text(self.folder / "metrics.jsonl", "".join(json.dumps(row) + "\n" for row in history))
+        try:
+            save_checkpoint(self.state_file, Checkpoint(f"{self.kind} state", settings, state, notes))
+            save_checkpoint(self.model_file, Checkpoint(self.kind, settings, best, scores), half=True)
+            write_text(self.folder / "metrics.jsonl", "".join(json.dumps(row) + "\n" for row in history))
+            if self.tensorboard:
+                write_events(self.folder / "tensorboard", history)
+        except CourseError as error:
+            way_on = " Add --resume to go on from it." if self.kept() else ""
+            raise CourseError(f"{error}{self.kept()}{way_on}") from error
+
+    def kept(self) -> str:
+        """A sentence to end an error with, if the run has a checkpoint."""
+        return f" The last good checkpoint is still in {self.folder}." if self.state_file.exists() else ""
+
+
+def _changes(saved: dict[str, Any], settings: Any) -> list[str]:
+    """How `settings` differ from a run's. A setting that is newer than the run had its default then."""
+    now, changes = as_json(settings), []
+    for field in dataclasses.fields(settings):
+        value = getattr(settings, field.name)
+        if dataclasses.is_dataclass(value) and isinstance(saved.get(field.name), dict):
+            changes += [f"{field.name}.{change}" for change in _changes(saved[field.name], value)]
+            continue
+        old = saved.get(field.name, field.default)
+        if old not in (value, now[field.name]) and field.name not in FREE_TO_CHANGE:
+            changes.append(f"{field.name} was {old}")
+    return changes

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from course_lib.errors import CourseError
+from course_lib.training.precision import check_precision
 
 S = TypeVar("S")
 
@@ -16,7 +17,7 @@ class LoopSettings:
     """What the loop needs to know. A recipe's settings extend these."""
 
     steps: int = 1000
-    batch: int = 32
+    batch: int = 32  # in one pass through the model
     learning_rate: float = 1e-3  # AdamW's, at the peak of a warm-up and cosine decay
     betas: tuple[float, float] = (0.9, 0.99)
     weight_decay: float = 0.01
@@ -24,10 +25,16 @@ class LoopSettings:
     averaging: float = 0.0  # above 0, the result is a moving average of the weights, with this decay
     validate_every: int = 250  # steps between validations, and between checkpoints
     seed: int = 0
+    accumulate: int = 1  # batches in a step; the processes share them out
+    precision: str = "fp32"  # or bf16, fp16, or auto: 16 bits on CUDA only
+    tensorboard: bool = False
 
     def __post_init__(self) -> None:
-        if min(self.steps, self.batch, self.validate_every) < 1 or self.seed < 0:
-            raise CourseError("steps, batch and validate_every must be 1 or more, and seed 0 or more.")
+        if min(self.steps, self.batch, self.accumulate, self.validate_every) < 1 or self.seed < 0:
+            raise CourseError(
+                "steps, batch, accumulate and validate_every must be 1 or more, and seed 0 or more."
+            )
+        check_precision(self.precision)
 
 
 def as_json(settings: Any) -> dict[str, Any]:

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from course_lib.training.checkpoint import Checkpoint
+from course_lib.training.precision import compute_dtype
 from course_lib.training.run import History
 from course_lib.training.settings import LoopSettings
 
@@ -18,8 +19,11 @@ def section(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
 
 
 class TrainingState:
-    def __init__(self, model: nn.Module, settings: LoopSettings) -> None:
-        self.model = model
+    def __init__(self, model: nn.Module, settings: LoopSettings, device: torch.device) -> None:
+        self.model, self.device = model.to(device), device
+        self.dtype = compute_dtype(settings.precision, device)
+        # Float16 loses small gradients, unless the loss is scaled up. The other types need no scaler.
+        self.scaler = torch.GradScaler(device.type, enabled=self.dtype == torch.float16)
         self.decay = settings.averaging
         self.result = copy.deepcopy(model) if self.decay else model  # what is validated and kept
         self.optimiser = torch.optim.AdamW(
@@ -55,6 +59,7 @@ class TrainingState:
 
     def tensors(self) -> dict[str, Tensor]:
         parts = {"model": self.model.state_dict(), "best": self.best}
+        parts["scaler"] = {name: torch.tensor(value) for name, value in self.scaler.state_dict().items()}
         if self.decay:
             parts["average"] = self.result.state_dict()
         for index, moments in self.optimiser.state_dict()["state"].items():
@@ -70,5 +75,7 @@ class TrainingState:
             index, name = path.split("/")
             moments[int(index)][name] = tensor
         self.optimiser.load_state_dict({**self.optimiser.state_dict(), "state": moments})
+        if scaler := section(saved.tensors, "scaler/"):
+            self.scaler.load_state_dict({name: value.item() for name, value in scaler.items()})
         self.best = section(saved.tensors, "best/")
         self.history, self.best_row = saved.notes["history"], saved.notes["scores"]

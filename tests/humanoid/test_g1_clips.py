@@ -162,7 +162,7 @@ def test_offline_a_recorded_skill_says_how_to_get_it(studio_only):
     assert all(splits) and len(set.union(*splits)) == sum(map(len, splits))
 
 
-def test_a_folders_bad_file_is_named_and_skipped(tmp_path, capsys):
+def test_a_folders_bad_file_is_named_and_skipped(tmp_path, capsys, studio_only):
     for name in "abc":
         write_csv(tmp_path / f"{name}.csv", SQUAT)
     (tmp_path / "bad.csv").write_text("1,2,3\n")

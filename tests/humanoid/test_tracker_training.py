@@ -11,6 +11,7 @@ from course_lib.humanoid import add, ppo, study_summary, train_tracker
 from course_lib.humanoid.export import export_policy
 from course_lib.humanoid.learner import Learner, LearnerSettings
 from course_lib.humanoid.policy import RunningNormaliser, load_policy, mlp
+from course_lib.humanoid.scaled_learner import ScaledLearner
 from course_lib.humanoid.study import run_study
 from course_lib.humanoid.study_protocol import PRESETS
 from course_lib.training.checkpoint import load_checkpoint
@@ -147,3 +148,12 @@ def test_the_study_runs_every_method_and_does_nothing_twice(tmp_path, studio_onl
     monkeypatch.setattr(Learner, "iterate", None)
     assert run_study(protocol, tmp_path) == summary
     assert json.loads((tmp_path / "summary.json").read_text()) == summary
+
+
+def test_a_minibatch_in_pieces_moves_the_networks_as_a_whole_one_does(walk_reference):
+    whole, pieces = (
+        Learner(walk_reference, SMOKE),
+        ScaledLearner(walk_reference, replace(SMOKE, accumulate=3)),
+    )
+    assert pieces.iterate() == pytest.approx(whole.iterate())
+    torch.testing.assert_close(pieces.state_dict(), whole.state_dict(), rtol=0, atol=2e-5)

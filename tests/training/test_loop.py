@@ -137,3 +137,61 @@ def test_settings_change_from_the_command_line():
     ]:
         with pytest.raises(CourseError):
             overridden(Outer(), [mistake])
+
+
+def test_accumulated_batches_give_the_gradient_of_one_large_batch():
+    rows = torch.randn(12, 3, generator=torch.Generator().manual_seed(0))
+    pieces, gradients = iter(rows.chunk(3)), []
+    for accumulate, draw in [(1, lambda step: rows), (3, lambda step: next(pieces))]:
+        model = network()
+        model[1].p = 0.0
+        fit(model, losses, draw, LoopSettings(steps=1, clip=1e9, accumulate=accumulate))
+        gradients.append([weight.grad for weight in model.parameters()])
+    torch.testing.assert_close(*gradients)
+
+
+def test_float16_skips_the_steps_that_overflow_and_resumes_with_its_scale(tmp_path):
+    settings = replace(SETTINGS, precision="fp16", steps=40)
+    whole, history = train(tmp_path / "whole", settings)
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path / "broken", settings, fail_at=9)
+    resumed, _ = train(tmp_path / "broken", settings, resume=True)
+    torch.testing.assert_close(resumed.state_dict(), whole.state_dict(), rtol=0, atol=0)
+    assert load_checkpoint(tmp_path / "whole/state.safetensors", "toy state").tensors["scaler/scale"] < 2**16
+    assert history[-1]["loss"] < history[0]["loss"] / 2
+
+
+def test_a_run_cut_off_between_its_last_files_is_completed(tmp_path):
+    train(tmp_path)
+    whole = (tmp_path / "model.safetensors").read_bytes()
+    (tmp_path / "model.safetensors").unlink()
+    train(tmp_path, resume=True)
+    assert (tmp_path / "model.safetensors").read_bytes() == whole
+
+
+def test_a_run_from_before_a_setting_existed_resumes_with_its_default(tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, fail_at=5)
+    saved = load_checkpoint(tmp_path / "state.safetensors", "toy state")
+    del saved.settings["accumulate"]
+    save_checkpoint(tmp_path / "state.safetensors", saved)
+    with pytest.raises(CourseError, match="accumulate was 1"):
+        train(tmp_path, replace(SETTINGS, accumulate=2), resume=True)
+    assert len(train(tmp_path, resume=True)[1]) == 3
+
+
+def test_a_nan_validation_score_is_not_saved(tmp_path):
+    with pytest.raises(CourseError, match="validation score is not finite at step 4"):
+        train(tmp_path, validate=lambda model: {"validation": float("nan")})
+    assert not list(tmp_path.glob("*.safetensors"))
+
+
+def test_tensorboard_gets_each_point_once_even_if_asked_for_on_resuming(tmp_path):
+    from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+    with pytest.raises(KeyboardInterrupt):
+        train(tmp_path, fail_at=5)
+    _, history = train(tmp_path, replace(SETTINGS, tensorboard=True), resume=True)
+    points = EventAccumulator(str(tmp_path / "tensorboard")).Reload().Scalars("loss")
+    assert [point.step for point in points] == [4, 8, 12]
+    assert [point.value for point in points] == pytest.approx([row["loss"] for row in history])
