@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from course_lib.cli import ablate, chart, classroom, data, duet, evaluate, humanoid, train
+from course_lib.cli import ablate, chart, classroom, data, demo, duet, evaluate, humanoid, train
 from course_lib.errors import CourseError
 
 app = typer.Typer(
@@ -19,6 +19,7 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 app.command()(classroom.build)
 app.command()(classroom.grade)
 app.add_typer(data.app, name="data")
+app.command()(demo.demo)
 app.command()(duet.duet)
 app.command(cls=chart.ManyMeters)(chart.chart)
 app.command()(train.train)

@@ -13,12 +13,25 @@ from torch import Tensor
 from course_lib.exercise import exercise
 from course_lib.motion.ik import part_orientations
 from course_lib.motion.rotations import rotate
-from course_lib.motion.skeleton import ANKLES, ELBOWS, HIPS, KNEES, PELVIS, SHOULDERS, SPINE, TOES, WRISTS
+from course_lib.motion.skeleton import (
+    ANKLES,
+    ELBOWS,
+    FPS,
+    HIPS,
+    KNEES,
+    PELVIS,
+    SHOULDERS,
+    SPINE,
+    TOES,
+    WRISTS,
+)
 from course_lib.motion.timing import smoothed
 
 SHRINK = 0.775  # the G1's leg over the course's dancer's, less 3% so that its knees do not lock
 HIP_DROP = 0.103  # metres from the G1's pelvis down to its hips
 SOLE, HUMAN_SOLE = 0.035, 0.04  # the height of the ankle over a flat foot
+SWING_HEIGHT = 0.07  # of a foot that moves 1 m/s faster than the other
+WIDEN = 0.035  # each leg is set this far out, because the G1's hips are wider than hers
 LEVER = 0.15  # from the ankle to the two markers that aim a foot
 WAIST = (0.0, 0.0, 0.044)  # in the pelvis's axes
 SHOULDER = (0.0, 0.141, 0.245)  # the left one, from the waist, in the chest's axes
@@ -75,11 +88,18 @@ def goal_for(dancer: Tensor) -> Goal:
     lowered = smoothed(sink.amin(dim=1, keepdim=True), sigma=2) * up
     position = small[:, HIPS].mean(1) + HIP_DROP * pelvis[..., 2] - lowered
 
+    # She can brush a foot along the floor, but the G1's would grip. So a foot that travels is lifted.
+    speed = FPS * torch.gradient(small[:, ANKLES, :2], dim=0)[0].norm(dim=-1)  # (T, 2)
+    swing = (speed - speed.amin(dim=1, keepdim=True)).clamp(max=1) * SWING_HEIGHT
+    heights = SOLE + torch.maximum(SHRINK * clear, smoothed(swing, sigma=1))
+
     points = []
     for side, mirror in enumerate(torch.tensor([[1, 1, 1], [1, -1, 1]])):
-        ankle = small[:, ANKLES[side]] - sink[:, side, None] * up
         forward, left = _foot_axes(turned[:, ANKLES[side]], clear[:, side])
-        points += [small[:, KNEES[side]] - lowered, ankle, ankle + LEVER * forward, ankle + LEVER * left]
+        outward = WIDEN * mirror[1] * left
+        ankle = torch.cat([small[:, ANKLES[side], :2], heights[:, side, None]], dim=1) + outward
+        knee = small[:, KNEES[side]] - lowered + outward
+        points += [knee, ankle, ankle + LEVER * forward, ankle + LEVER * left]
         shoulder = (
             position + rotate(pelvis, torch.tensor(WAIST)) + rotate(chest, torch.tensor(SHOULDER) * mirror)
         )

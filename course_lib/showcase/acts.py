@@ -1,6 +1,7 @@
 """An act is what the three systems start from: one song, and one leader who dances to it."""
 
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 from torch import Tensor
@@ -9,13 +10,18 @@ from course_lib.duet.footing import with_planted_feet
 from course_lib.duet.generate import generate
 from course_lib.duet.model import DuetModel
 from course_lib.duet.soundtrack import soundtrack
+from course_lib.errors import CourseError
 from course_lib.motion import studio
+from course_lib.motion.bvh_file import read_bvh
 from course_lib.motion.couples import Couple
+from course_lib.motion.importing import import_motion
 from course_lib.motion.skeleton import FPS, floored
+from course_lib.music.audio import load_audio
 from course_lib.music.features import music_features
 from course_lib.music.studio import STUDIO_RATE, play_on_beats
 
 RATE = STUDIO_RATE
+SHORTEST = 11  # seconds: the capstone chooses ten
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +46,16 @@ def studio_act(seed: int, seconds: float) -> Act:
 def act_of(couple: Couple) -> Act:
     """A couple's leader. The recordings are silent, so the studio plays salsa on his steps."""
     return Act(couple.name, couple.leader, soundtrack(couple.leader).samples)
+
+
+def own_act(leader: Path, song: Path) -> Act:
+    """A user's BVH file and song, cut to the shorter of the two."""
+    act = Act(leader.stem, import_motion(read_bvh(leader)).joints, load_audio(song, RATE))
+    frames = min(len(act.leader), len(act.samples) * FPS // RATE)
+    if frames < SHORTEST * FPS:
+        short = leader if frames == len(act.leader) else song
+        raise CourseError(f"{short}: lasts {frames / FPS:.1f} s. Give one of at least {SHORTEST} s.")
+    return act.excerpt(0, frames)
 
 
 def follower_for(model: DuetModel, act: Act, seed: int = 0) -> Tensor:

@@ -15,7 +15,7 @@ from course_lib.showcase.acts import Act, act_of, follower_for, studio_act
 from course_lib.training.run import History
 
 FRAMES = 10 * FPS + 1  # an episode
-FASTEST_TURN = 15.0  # rad/s. A generated follower who turns faster is passing through herself.
+FASTEST_TURN = 12.0  # rad/s. A generated follower who turns faster is passing through herself.
 
 
 @dataclass(frozen=True)
@@ -25,7 +25,14 @@ class Settings(train_tracker.Settings):
 
 PRESETS = {
     "smoke": Settings(**vars(train_tracker.PRESETS["smoke"]), leaders=1),
-    "laptop": Settings(start_from="dance", samples=1_500_000, patience=0, validate_every=100),
+    "laptop": Settings(
+        start_from="dance",
+        learning_rate=4e-4,
+        samples=1_500_000,
+        patience=0,
+        validate_every=100,
+        validation_episodes=18,
+    ),
 }
 
 

@@ -33,11 +33,14 @@ class Camera:
         ), seen[..., 2]
 
 
-def paint(stages: Mapping[str, Stage], frames: Sequence[int], size: int = 300) -> list[Image.Image]:
+def paint(
+    stages: Mapping[str, Stage], frames: Sequence[int], size: int = 300, azimuth: float | None = None
+) -> list[Image.Image]:
     """A picture of each of `frames`, with the stages side by side, each `size` pixels high."""
     bodies, radius = arranged(stages)
     width = min(round(size * 1.25), 900 // len(bodies))
-    camera = Camera(FINE * width, FINE * size, radius, best_azimuth(next(iter(bodies.values()))))
+    azimuth = best_azimuth(next(iter(bodies.values()))) if azimuth is None else azimuth
+    camera = Camera(FINE * width, FINE * size, radius, azimuth)
     font = ImageFont.truetype(font_manager.findfont("DejaVu Sans"), 13 * FINE)
     pictures = []
     for frame in frames:

@@ -51,7 +51,7 @@ def show_filmstrips(motions: Mapping[str, Motion], alt: str, every: float = 0.2,
         rows[title] = [
             titled(still, f"{at / CONTROL_HZ:.1f} s") for still, at in zip(stills, frames, strict=True)
         ]
-    show_picture(_sheet(rows), alt)
+    show_picture(contact_sheet(rows), alt)
 
 
 def show_robot_poses(rows: Mapping[str, Any], alt: str) -> None:
@@ -60,10 +60,11 @@ def show_robot_poses(rows: Mapping[str, Any], alt: str) -> None:
         title: draw_frames(robot.stand(numbers(joints)), None, (120, 160), 0)
         for title, joints in rows.items()
     }
-    show_picture(_sheet(stills), alt)
+    show_picture(contact_sheet(stills), alt)
 
 
-def _sheet(rows: Mapping[str, list[Image.Image]], heading: int = 20) -> Image.Image:
+def contact_sheet(rows: Mapping[str, list[Image.Image]], heading: int = 20) -> Image.Image:
+    """Rows of stills, each under its title."""
     strips = {title: side_by_side(stills) for title, stills in rows.items()}
     width, height = (
         max(strip.width for strip in strips.values()),

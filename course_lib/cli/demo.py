@@ -1,0 +1,43 @@
+"""`course demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+SECONDS = 20
+LEADER = 200  # a studio couple of the test split
+
+
+def demo(
+    out: Annotated[Path, typer.Option(help="The folder for index.html.")],
+    seed: Annotated[int, typer.Option(min=0, help="Another seed gives another song, leader and dance.")] = 0,
+    gif: Annotated[bool, typer.Option("--gif", help="Also write a few silent seconds as demo.gif.")] = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace the outputs if they exist.")
+    ] = False,
+) -> None:
+    """Run all three systems on a synthetic song and leader, and write one page that plays them together."""
+    from course_lib.errors import CourseError
+    from course_lib.files import refuse_to_overwrite, replacing, write_text
+
+    page, picture = out / "index.html", out / "demo.gif"
+    if out.exists() and not out.is_dir():
+        raise CourseError(f"{out}: is a file, and --out names a folder. Choose another --out.")
+    if not overwrite:
+        refuse_to_overwrite(page, *([picture] if gif else []))
+    print("Making a song, a follower, a robot's dance and step charts. Allow a minute.", flush=True)
+
+    from course_lib.showcase.acts import studio_act
+    from course_lib.showcase.page import show_page
+    from course_lib.showcase.show import put_on
+
+    show = put_on(studio_act(LEADER + seed, SECONDS), seed)
+    write_text(page, show_page(show))
+    if gif:
+        from course_lib.showcase.pictures import GIF_FPS, show_frames
+        from course_lib.viz.style import gif_bytes
+
+        with replacing(picture) as scratch:
+            scratch.write_bytes(gif_bytes(show_frames(show, start=2, seconds=8), GIF_FPS))
+    print(f"Open {page} and press Play.")

@@ -1,0 +1,31 @@
+"""`course eval capstone`: the policy on generated followers whose leaders no system has trained on."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+from course_lib.errors import CourseError
+from course_lib.humanoid.episodes import measure, play
+from course_lib.humanoid.policy import load_policy
+from course_lib.humanoid.reference import Reference
+from course_lib.showcase.train_capstone import follower_clips, recorded_acts, studio_acts
+
+EPISODES = 8  # for each ten-second piece
+
+
+def evaluate(weights: Path | None = None, data: Path | None = None) -> dict[str, Any]:
+    """Every piece counts, however fast it turns. The baselines are no policy, and the one it started from."""
+    if data:
+        raise CourseError(
+            f"{data}: the capstone is measured on followers that it generates. Leave out --data."
+        )
+    policies = {"policy": load_policy(weights or "capstone"), "dance": load_policy("dance"), "PD": None}
+    scores, pieces = {}, {}
+    for kind, acts in (("studio", studio_acts("test")), ("recorded", recorded_acts("test"))):
+        clips = follower_clips(acts, fastest_turn=math.inf)
+        for name, policy in policies.items() if clips else ():
+            episodes = play(policy, Reference(clips), EPISODES * len(clips))
+            scores[f"{kind}, {name}"] = {"pieces": len(clips)} | measure(episodes)
+            if name == "policy":
+                pieces |= {c.name: measure(episodes[k :: len(clips)])["success"] for k, c in enumerate(clips)}
+    return {"scores": scores, "success_by_piece": pieces}

@@ -1,0 +1,85 @@
+"""A show in a notebook, live with its music or as a silent GIF."""
+
+import html
+from collections.abc import Mapping
+
+import numpy as np
+from IPython.display import display
+from PIL import Image
+from torch import Tensor
+
+from course_lib.humanoid.clips import Clip
+from course_lib.motion.skeleton import FPS
+from course_lib.settings import stored_viewers
+from course_lib.showcase.page import show_page
+from course_lib.showcase.show import Show
+from course_lib.viz.chart_page import arrows_of
+from course_lib.viz.charts import scroll_frame
+from course_lib.viz.diagrams import diagram
+from course_lib.viz.painter import paint
+from course_lib.viz.robot_frames import AZIMUTH, draw_frames, side_by_side, titled
+from course_lib.viz.robot_viewer import contact_sheet
+from course_lib.viz.style import show_gif, show_picture
+
+GIF_FPS, HEIGHT = 10, 280
+
+
+def show_frames(show: Show, start: float, seconds: float) -> list[Image.Image]:
+    """The three parts side by side, GIF_FPS times a second. A robot that has lost the dance stays put."""
+    first = round(start * FPS)
+    frames = np.arange(first, min(first + round(seconds * FPS), len(show.couple.leader)), FPS // GIF_FPS)
+    couple = {"leader": show.couple.leader[frames], "follower": show.couple.follower[frames]}
+    dancers = paint({"ReactDance: a follower": couple}, range(len(frames)), HEIGHT)
+    robots = draw_frames(show.robot.qpos[frames.clip(max=len(show.robot.qpos) - 1)], None, (230, HEIGHT))
+    arrows = [arrows_of(show.song.charts[-1])]
+    return [
+        side_by_side(
+            [
+                pair,
+                titled(robot, "The G1: her part, in physics"),
+                scroll_frame(["ITGPT: a chart"], arrows, at),
+            ]
+        )
+        for pair, robot, at in zip(dancers, robots, frames / FPS, strict=True)
+    ]
+
+
+def watch_show(show: Show, alt: str, start: float = 2.0, seconds: float = 4.0) -> None:
+    """The page of `course demo`. A stored notebook gets `seconds` of it from `start`, as a GIF."""
+    if stored_viewers():
+        show_gif(show_frames(show, start, seconds), GIF_FPS, alt)
+        return
+    page = html.escape(show_page(show))
+    frame = f'<iframe title="{html.escape(alt)}" srcdoc="{page}" width="100%" height="620"></iframe>'
+    display({"text/html": frame, "text/plain": alt}, raw=True)
+
+
+def show_retargeted(dancer: Tensor, clips: Mapping[str, Clip], alt: str, count: int = 6) -> None:
+    """Stills of a `dancer` (T, 22, 3), over the same frames of each clip, seen from the same side."""
+    frames = np.linspace(0, len(dancer) - 1, count).astype(int)
+    stills = (paint({"": {"follower": dancer[[frame]]}}, [0], 170, AZIMUTH)[0] for frame in frames)
+    rows = {"the follower": [still.crop((41, 0, 171, 170)) for still in stills]}
+    rows |= {title: draw_frames(clip.qpos[frames], None, (130, 170), 0) for title, clip in clips.items()}
+    show_picture(contact_sheet(rows), alt)
+
+
+def course_map(*lit: str) -> None:
+    """How the three systems join, with the named parts lit."""
+    boxes = {
+        "song": (0, 0),
+        "leader": (0, 1.2),
+        "ITGPT\nchapters 15 to 19": (1.1, 0),
+        "ReactDance\nchapters 4 to 9": (1.1, 1.2),
+        "step chart": (2.2, 0),
+        "follower": (2.2, 1.2),
+        "retargeting\nchapter 20": (3.15, 1.2),
+        "PFM-HR\nchapters 10 to 14": (4.3, 1.2),
+        "dancing robot": (4.3, 0),
+    }
+    arrows = [
+        ("song", "ITGPT", "step chart"),
+        ("song", "ReactDance"),
+        ("leader", "ReactDance", "follower", "retargeting", "PFM-HR", "dancing robot"),
+    ]
+    alt = "A song gives a step chart. With a leader it gives a follower, whose part is retargeted to a robot."
+    diagram(boxes, arrows, alt + (f" Lit: {', '.join(lit)}." if lit else ""), lit)
