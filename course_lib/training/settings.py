@@ -62,7 +62,11 @@ def updated(settings: S, values: Mapping[str, Any]) -> S:
 
 
 def overridden(settings: S, assignments: list[str]) -> S:
-    """Apply assignments from the command line, such as "steps=500" and "model.width=64"."""
+    """Apply assignments from the command line, such as "steps=500" and "model.width=64".
+
+    They take effect together, so settings that must agree can be changed in any order.
+    """
+    values: dict[str, Any] = {}
     for assignment in assignments:
         names, equals, text = assignment.partition("=")
         if not equals:
@@ -71,7 +75,11 @@ def overridden(settings: S, assignments: list[str]) -> S:
             value = json.loads(text.lower())
         except ValueError:
             value = text
-        for name in reversed(names.split(".")):
-            value = {name: value}
-        settings = updated(settings, value)
-    return settings
+        *groups, name = names.split(".")
+        within = values
+        for group in groups:
+            if not isinstance(within.get(group), dict):
+                within[group] = {}
+            within = within[group]
+        within[name] = value
+    return updated(settings, values)

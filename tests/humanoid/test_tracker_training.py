@@ -16,6 +16,7 @@ from course_lib.humanoid.study import run_study
 from course_lib.humanoid.study_protocol import PRESETS
 from course_lib.training.checkpoint import load_checkpoint
 from course_lib.training.run import Run
+from course_lib.training.settings import overridden
 
 SMOKE = train_tracker.PRESETS["smoke"]
 
@@ -135,6 +136,14 @@ def test_the_studys_figures_keep_the_runs_that_never_got_there():
     assert study_summary.length_area(history, 10) == pytest.approx(0.7)
     assert study_summary.spread([3, None, 1]) == {"least": 1, "median": 3, "most": None, "each": [3, None, 1]}
     assert study_summary.spread([None, None, 1])["median"] is None
+
+
+def test_settings_that_must_agree_can_be_set_one_after_the_other():
+    changes = ['skills=["walk"]', "budgets=[9]", "tracker.guide.ramp.bad=0.1", "tracker.guide.ramp.good=0.2"]
+    protocol = overridden(PRESETS["laptop"], changes)
+    assert protocol.settings("walk").samples == 9 and protocol.tracker.guide.ramp.bad == 0.1
+    with pytest.raises(CourseError, match="a budget for each skill"):
+        overridden(PRESETS["laptop"], changes[:1])
 
 
 def test_the_study_runs_every_method_and_does_nothing_twice(tmp_path, studio_only, monkeypatch):
