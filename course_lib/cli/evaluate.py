@@ -14,6 +14,7 @@ SYSTEMS = {
     "duet": "course_lib.duet.evaluate",
     "humanoid": "course_lib.humanoid.evaluate",
     "charts": "course_lib.charts.evaluate",
+    "capstone": "course_lib.showcase.evaluate",
 }
 
 

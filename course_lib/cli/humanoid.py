@@ -1,12 +1,14 @@
 """`course score`, `course track`, `course export` and `course study`."""
 
 import json
+import shlex
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from course_lib.cli.evaluate import results_json
 from course_lib.cli.train import preset_settings
 
 ClipFile = Annotated[Path, typer.Argument(help="A G1's .csv table or MimicKit .pkl, or a human's .bvh.")]
@@ -108,6 +110,7 @@ def study(
     report: Annotated[
         bool, typer.Option("--report", help="Train nothing; show the runs finished so far.")
     ] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print every figure and curve, as JSON.")] = False,
     changes: Changes = None,
 ) -> None:
     """Compare ADD alone with ADD guided by PDF-HR, FM-Recon and PGS, over skills and seeds."""
@@ -116,4 +119,7 @@ def study(
     from course_lib.humanoid.study_summary import summarise, table
 
     protocol = preset_settings(PRESETS, preset, changes)
-    print(table(summarise(protocol, out) if report else run_study(protocol, out, workers)))
+    summary = summarise(protocol, out) if report else run_study(protocol, out, workers)
+    options = ["--out", out.as_posix(), *(word for change in changes or [] for word in ("--set", change))]
+    command = shlex.join(["course", "study", "--preset", preset, *options, "--json"])
+    print(results_json(command, summary) if as_json else table(summary))
