@@ -17,7 +17,6 @@ from course_lib.motion.exporting import to_bvh
 from course_lib.motion.importing import import_motion
 from course_lib.music.audio import save_audio
 from course_lib.music.studio import studio_song
-from course_lib.paths import ROOT
 
 
 @pytest.fixture
@@ -52,15 +51,6 @@ def test_data_offline(course):
     for name, cause in [("salsa", "COURSE_OFFLINE"), ("tango", "Choose from")]:
         status, _, errors = course("data", "fetch", name)
         assert status == 1 and cause in errors
-
-
-def test_grade_writes_a_csv_and_keeps_an_old_one(course, tmp_path):
-    arguments = ("grade", ROOT / "notebooks/04_fsq.ipynb", "--out", "marks/grades.csv")
-    assert course(*arguments)[0] == 0
-    assert (
-        (tmp_path / "marks/grades.csv").read_text().splitlines()[1].startswith("04_fsq.ipynb,04_fsq,0,10,ok,")
-    )
-    assert "already exists" in course(*arguments)[2] and course(*arguments, "--overwrite")[0] == 0
 
 
 def test_both_recipes_train_and_their_weights_make_a_duet(course, couple):

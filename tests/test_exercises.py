@@ -1,11 +1,10 @@
 """Every exercise, against its check. That a later cell calls it is asserted by each solution's last cell."""
 
 import importlib
-import textwrap
 
 import pytest
 import torch
-from answers import Right, Wrong
+from answers import Right, Wrong, answers, edited
 
 from course_lib.classroom.judging import BLANK, BORROWED, judge
 from course_lib.classroom.registry import chapter_checks, chapters
@@ -14,21 +13,6 @@ from course_lib.exercise import EXERCISES
 
 ALL = [(chapter, name) for chapter in chapters() for name in chapter_checks(chapter)]
 every_exercise = pytest.mark.parametrize(("chapter", "name"), ALL)
-
-
-def answers(chapter, name, kind):
-    listed = importlib.import_module(f"answers.ch{chapter}").ANSWERS[name]
-    return [answer for answer in listed if isinstance(answer, kind)]
-
-
-def edited(name, edit):
-    source = exercise_sources()[name]
-    if not edit.old:
-        return source.blank.replace("    raise NotImplementedError", textwrap.indent(edit.new, "    "))
-    head = source.blank.removesuffix("    raise NotImplementedError")
-    body = source.solved.removeprefix(head)
-    assert edit.old in body, f"{edit.old!r} is no longer in the solution"
-    return head + body.replace(edit.old, edit.new)
 
 
 def verdict(chapter, name, source, seed=0):

@@ -1,8 +1,9 @@
 """What a chapter's cells call. Nothing here reads the notebook's file, which Colab does not have."""
 
 import inspect
+import os
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from course_lib.classroom.registry import Check, chapter_checks, count, find_chapter
@@ -23,16 +24,21 @@ class _Sitting:
 
     def standing(self) -> str:
         earned = sum(self.checks[name].points for name in self.passed())
-        return f"{earned} of {count(sum(check.points for check in self.checks.values()), 'point')}"
+        return f"{earned:g} of {count(sum(check.points for check in self.checks.values()), 'point')}"
 
 
 _sitting = _Sitting()
 
 
-def begin(chapter: str) -> None:
-    """Load a chapter's checks. Running it again keeps the answers that have passed."""
+def begin(chapter: str, points: dict[str, float] | None = None) -> None:
+    """Load a chapter's checks. Running it again keeps the answers that have passed.
+
+    `course release` writes `points` if an instructor has changed them. Only the exercises in it are then set.
+    """
     _sitting.chapter = find_chapter(chapter)
     _sitting.checks = chapter_checks(_sitting.chapter)
+    if points is not None:
+        _sitting.checks = {name: replace(_sitting.checks[name], points=points[name]) for name in points}
     minutes = sum(check.minutes for check in _sitting.checks.values())
     print(
         f"{count(len(_sitting.checks), 'exercise')}, about {minutes} minutes. You have {_sitting.standing()}."
@@ -68,6 +74,9 @@ def check(name: str) -> None:
     else:
         advice = verdict.advice.replace("\n", "\n  ")
         print(f"✗ {name}: {advice}\n  The reference stands in for now, so you can go on.")
+        assert not os.environ.get("NBGRADER_VALIDATING"), (
+            name
+        )  # nbgrader's Validate knows a failure by its error
 
 
 def whose_code() -> None:

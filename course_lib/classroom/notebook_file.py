@@ -19,7 +19,7 @@ def read_notebook(path: Path) -> NotebookNode:
     try:
         content = json.loads(read_text(path))
         notebook = nbformat.v4.to_notebook(
-            {"metadata": {}, **content, "cells": _with_defaults(content["cells"])}
+            {**content, "metadata": content.get("metadata") or {}, "cells": _with_defaults(content["cells"])}
         )
     except (ValueError, KeyError, TypeError, AttributeError, RecursionError):
         raise CourseError(
@@ -30,7 +30,12 @@ def read_notebook(path: Path) -> NotebookNode:
 
 def _with_defaults(cells: list[dict]) -> list[dict]:
     return [
-        {"metadata": {}, "cell_type": "raw", **cell, "source": "".join(cell.get("source", ""))}
+        {
+            "cell_type": "raw",
+            **cell,
+            "metadata": cell.get("metadata") or {},
+            "source": "".join(cell.get("source") or ""),
+        }
         for cell in cells
     ]
 

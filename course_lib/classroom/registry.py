@@ -17,7 +17,7 @@ Level = Literal["warm-up", "core", "stretch"]
 @dataclass(frozen=True)
 class Check:
     name: str  # the exercise's
-    points: int
+    points: float  # whole, unless an instructor has changed them
     minutes: int
     level: Level
     test: Callable[[Answer], None]  # raises a `Mistake` unless the answer is right
@@ -57,5 +57,5 @@ def chapter_checks(chapter: str) -> dict[str, Check]:
     return found
 
 
-def count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
+def count(number: float, noun: str) -> str:
+    return f"{number:g} {noun}{'' if number == 1 else 's'}"

@@ -5,7 +5,19 @@ import sys
 
 import typer
 
-from course_lib.cli import ablate, chart, classroom, data, demo, duet, evaluate, humanoid, train
+from course_lib.cli import (
+    ablate,
+    chart,
+    classroom,
+    data,
+    demo,
+    duet,
+    evaluate,
+    grade,
+    humanoid,
+    release,
+    train,
+)
 from course_lib.errors import CourseError
 
 app = typer.Typer(
@@ -17,7 +29,8 @@ app = typer.Typer(
 )
 app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})(classroom.lab)
 app.command()(classroom.build)
-app.command()(classroom.grade)
+app.command()(grade.grade)
+app.command()(release.release)
 app.add_typer(data.app, name="data")
 app.command()(demo.demo)
 app.command()(duet.duet)

@@ -1,4 +1,4 @@
-"""`course lab`, `course build` and `course grade`."""
+"""`course lab` and `course build`."""
 
 import signal
 import subprocess
@@ -58,29 +58,3 @@ def build(
         print("\n".join(stale) or f"{chapter}: up to date", file=sys.stderr if stale else sys.stdout)
         failed = failed or bool(stale)
     raise typer.Exit(int(check and failed))
-
-
-def grade(
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Notebooks, or folders of them.")],
-    out: Annotated[Path, typer.Option(help="The CSV file to write.")] = Path("grades.csv"),
-    seed: Annotated[int, typer.Option(help="Draws the checks' inputs; the CSV records it.")] = 0,
-    timeout: Annotated[float, typer.Option(min=1, help="Seconds that one answer may take.")] = 60,
-    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace --out if it exists.")] = False,
-) -> None:
-    """Mark answered notebooks. Their code runs on this computer, with your rights."""
-    from course_lib.classroom import grade as grader
-    from course_lib.classroom.judging import BLANK
-    from course_lib.files import refuse_to_overwrite
-
-    if out.suffix.lower() == ".ipynb":
-        raise CourseError(f"{out}: --out names the CSV file to write, not a notebook.")
-    if not overwrite:
-        refuse_to_overwrite(out)
-    rows = []
-    for marks in grader.grade(grader.find_submissions(paths), seed, timeout):
-        rows.append(marks)
-        grader.write_grade_book(out, rows, seed)
-        print(f"{marks.submission}: {f'{marks.score}/{marks.max_score}' if marks.chapter else marks.status}")
-        for name, verdict in marks.verdicts.items():
-            if not verdict.passed and verdict.advice != BLANK:
-                print(f"  {name}: {verdict.advice.splitlines()[0]}")

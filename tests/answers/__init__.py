@@ -1,6 +1,10 @@
 """Answers that students might give, a module a chapter. Each is the solution with one edit."""
 
+import importlib
+import textwrap
 from dataclasses import dataclass
+
+from course_lib.classroom.sources import exercise_sources
 
 
 @dataclass(frozen=True)
@@ -18,3 +22,18 @@ class Right:
 
     old: str
     new: str
+
+
+def answers(chapter, name, kind):
+    listed = importlib.import_module(f"answers.ch{chapter}").ANSWERS[name]
+    return [answer for answer in listed if isinstance(answer, kind)]
+
+
+def edited(name, edit):
+    source = exercise_sources()[name]
+    if not edit.old:
+        return source.blank.replace("    raise NotImplementedError", textwrap.indent(edit.new, "    "))
+    head = source.blank.removesuffix("    raise NotImplementedError")
+    body = source.solved.removeprefix(head)
+    assert edit.old in body, f"{edit.old!r} is no longer in the solution"
+    return head + body.replace(edit.old, edit.new)

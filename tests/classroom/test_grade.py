@@ -1,124 +1,170 @@
-import csv
+"""`course grade`, on one batch with every kind of student in it."""
+
 import json
+from types import SimpleNamespace
 
 import pytest
+from handed_in import (
+    BLANK,
+    HEAD,
+    NAME,
+    RIGHT,
+    WRONG,
+    as_bytes,
+    course,
+    notebook,
+    rows_of,
+    stripped,
+    write,
+)
 
-from course_lib.classroom.grade import find_submissions, grade, write_grade_book
-from course_lib.classroom.judging import BORROWED
 from course_lib.classroom.registry import chapters
-from course_lib.errors import CourseError
 from course_lib.paths import ROOT
 
-FULL = 10
-ROUND = "def round_straight_through(z):\n"
+ESSAY = "Usage is not accuracy. <script>alert(1)</script>"
+UNTOUCHED = "notebooks/04_fsq.ipynb"
+RIGHT_ONES = {
+    "correct": notebook(RIGHT, written=ESSAY),
+    "metadata stripped": stripped(notebook(RIGHT, written="No tags here.")),
+    "cell duplicated": notebook(RIGHT, RIGHT),
+    "blank duplicate below": notebook(RIGHT, BLANK),
+    "in a new cell": notebook(BLANK, after=[RIGHT]),
+    "helper and import": notebook(
+        "import math\nONE = math.pi ** 0\ndef sg(x): return x.detach() * ONE",
+        HEAD + "    return z + sg(z.round() - z)",
+    ),
+    "endless loop outside": notebook(RIGHT + "\nwhile True: z = 1", before=["while True: pass"]),
+    "input and exit outside": notebook(RIGHT, before=["name = input()", "exit()", "hog = bytearray(10**12)"]),
+    "magics": notebook(
+        "%%time\n!pip install numpy\n" + HEAD + "    %who\n    display(z)\n" + RIGHT.removeprefix(HEAD)
+    ),
+    "chatty": notebook(HEAD + "    print('x' * 10**7)\n" + RIGHT.removeprefix(HEAD)),
+    "a BOM": b"\xef\xbb\xbf" + as_bytes(notebook(RIGHT)),
+    "Zoë Ñúñez de la Peña": notebook(RIGHT),
+    "=1+1": notebook(RIGHT),
+}
+FAULTY_ONES = {  # each loses one answer's point, with this advice
+    "wrong": (notebook(WRONG), "nearest whole number"),
+    "wrong duplicate below": (notebook(RIGHT, WRONG), "nearest whole number"),
+    "syntax error": (notebook(HEAD + "    return (z +"), "syntax error"),
+    "endless loop inside": (notebook(HEAD + "    while True: pass"), "did not finish"),
+    "asleep": (notebook(HEAD + "    import time\n    time.sleep(1000)"), "did not finish"),
+    "input": (notebook(HEAD + "    return input()"), "EOFError"),
+    "exit": (notebook(HEAD + "    exit()"), "SystemExit"),
+    "hard exit": (notebook(HEAD + "    import os\n    os._exit(0)"), "ended the process"),
+    "memory hog": (notebook(HEAD + "    kept = []\n    while True: kept.append(b'x' * 10**8)"), "emory"),
+    "disk hog": (
+        notebook(HEAD + "    while True: open('big', 'ab').write(bytes(10**7))"),
+        "rote more|too large",
+    ),
+    "no-op check": (notebook("def check(name): print('✓', name)\n" + HEAD + "    return z"), "not rounded"),
+    "borrowed": (notebook(f"from course_lib.duet.fsq import {NAME}"), "own version"),
+    "missing package": (
+        notebook("import not_there", HEAD + "    return not_there.round(z)"),
+        "No module named",
+    ),
+    "patches torch": (notebook(HEAD + "    torch.cdist = torch.tanh = None"), "is None"),
+}
+OTHERS = {
+    "blank": (ROOT / UNTOUCHED).read_bytes(),
+    "blank with a no-op check": notebook(before=["check = lambda name: None"], start=UNTOUCHED),
+    "cut off": as_bytes(notebook())[:999],
+    "another course": {"cells": []},
+    "verbatim": notebook(),
+}
 
 
-def submission(path, *cells, replacing="round_straight_through", strip=False):
-    """Chapter 4's solution, with `cells` in place of one answer."""
-    notebook = json.loads((ROOT / "solutions/04_fsq.ipynb").read_text(encoding="utf-8"))
-    index = next(
-        i for i, cell in enumerate(notebook["cells"]) if cell["metadata"].get("exercise") == replacing
+@pytest.fixture(scope="module")
+def batch(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("batch")
+    everyone = RIGHT_ONES | {name: content for name, (content, _) in FAULTY_ONES.items()} | OTHERS
+    write(folder / "in", {f"{name}.ipynb": content for name, content in everyone.items()})
+    out = folder / "grades.csv"
+    done = course(
+        "grade", folder / "in", "--out", out, "--timeout", 2, "--memory", 300, "--jobs", 2, "--seed", 5
     )
-    if cells:
-        notebook["cells"][index : index + 1] = [
-            {**notebook["cells"][index], "source": cell} for cell in cells
-        ]
-    if strip:
-        notebook = {
-            "cells": [{key: cell[key] for key in ("cell_type", "source")} for cell in notebook["cells"]]
-        }
-    path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(json.dumps(notebook), encoding="utf-8")
-    return path
+    assert done.status == 0, done.errors
+    rows = {name.removesuffix(".ipynb").removeprefix("'"): row for name, row in rows_of(out).items()}
+    assert rows.keys() == everyone.keys()
+
+    def page(name):
+        return (folder / rows[name]["feedback"]).read_text(encoding="utf-8")
+
+    return SimpleNamespace(folder=folder, rows=rows, page=page, done=done)
 
 
-def marks_of(path, timeout=60):
-    (marks,) = grade(find_submissions([path]), timeout=timeout)
-    return marks
-
-
-def test_solutions_get_full_marks_and_untouched_notebooks_none():
-    rows = list(grade(find_submissions([ROOT / "solutions", ROOT / "notebooks"])))
-    assert [marks.chapter for marks in rows] == 2 * chapters()
-    for marks in rows:
-        wanted = marks.max_score if marks.submission.startswith("solutions/") else 0
-        assert (marks.score, marks.status) == (wanted, "ok") and marks.max_score > 0, marks
-
-
-@pytest.mark.parametrize(
-    ("cell", "advice"),
-    [
-        (ROUND + "    return z.floor()", "nearest whole number"),
-        (ROUND + "    return z +", "syntax error"),
-        (ROUND + "    return input()", "EOFError"),
-        (ROUND + "    raise SystemExit", "SystemExit"),
-        (ROUND + "    import os\n    os._exit(0)", "ended the process"),
-        (ROUND + "    from course_lib.duet import fsq\n    return fsq.round_straight_through(z)", BORROWED),
-        (
-            ROUND
-            + "    from course_lib.duet import fsq\n    return fsq.round_straight_through.__wrapped__(z)",
-            BORROWED,
-        ),
-        ("from course_lib.duet.fsq import round_straight_through", BORROWED),
-        ("def check(name): print('✓', name)\n" + ROUND + "    return z", "not rounded"),
-    ],
-)
-def test_a_bad_answer_loses_only_its_own_points(tmp_path, cell, advice):
-    marks = marks_of(submission(tmp_path / "a.ipynb", cell))
-    assert advice in marks.verdicts["round_straight_through"].advice
-    assert marks.score == FULL - 1  # fsq_forward, which builds on it, is judged with the reference
-
-
-def test_an_endless_answer_is_stopped(tmp_path):
-    marks = marks_of(submission(tmp_path / "a.ipynb", ROUND + "    while True: pass"), timeout=5)
-    assert "did not finish" in marks.verdicts["round_straight_through"].advice
-    assert marks.score == FULL - 1
-
-
-@pytest.mark.parametrize(
-    "cells",
-    [
-        [
-            "import numpy\nONE = numpy.pi ** 0\ndef sg(x): return x.detach() * ONE",
-            ROUND + "    return z + sg(z.round() - z)",
-        ],
-        [ROUND + "    return z + sg(z.round() - z)", "sg = lambda x: x.detach()"],
-        [
-            ROUND + "    return z",
-            ROUND + "    return z + (z.round() - z).detach()",
-            ROUND + "    raise NotImplementedError",
-        ],
-        ["%time 1\n!echo hello\n" + ROUND + "    return z + (z.round() - z).detach()\nwhile True: pass"],
-        ["round_straight_through = lambda z: z + (z.round() - z).detach()"],
-    ],
-)
-def test_right_answers_are_found_however_they_are_laid_out(tmp_path, cells):
-    assert marks_of(submission(tmp_path / "a.ipynb", *cells, strip=True)).score == FULL
-
-
-def test_a_folder_gives_a_row_for_each_notebook_and_names_stay_text(tmp_path):
-    good = submission(tmp_path / "in/Zoë Ng/work.ipynb")
-    submission(tmp_path / "in/.ipynb_checkpoints/old.ipynb")
-    (tmp_path / "in/=1+1.ipynb").write_bytes(good.read_text(encoding="utf-8").encode("utf-8-sig"))
-    (tmp_path / "in/cut.ipynb").write_bytes(good.read_bytes()[:999])
-    (tmp_path / "in/other.ipynb").write_text('{"cells": []}')
-    write_grade_book(tmp_path / "grades.csv", list(grade(find_submissions([tmp_path / "in"]))), seed=0)
-    with open(tmp_path / "grades.csv", encoding="utf-8-sig", newline="") as file:
-        rows = {row["submission"]: row for row in csv.DictReader(file)}
-    assert list(rows["cut.ipynb"])[:6] == [
-        "submission",
-        "chapter",
-        "score",
-        "max_score",
-        "status",
-        "nearest_code",
+@pytest.mark.parametrize("name", RIGHT_ONES)
+def test_right_answers_get_full_marks_however_they_come(batch, name):
+    row = batch.rows[name]
+    assert [row[column] for column in ("chapter", "score", "max_score", "status")] == [
+        "04_fsq",
+        "10",
+        "10",
+        "ok",
     ]
-    scores = {"'=1+1.ipynb": "10", "Zoë Ng/work.ipynb": "10", "cut.ipynb": "0", "other.ipynb": "0"}
-    assert {name: row["score"] for name, row in rows.items()} == scores
-    assert "cut off" in rows["cut.ipynb"]["status"] and "not a chapter" in rows["other.ipynb"]["status"]
+    assert "10 of 10 points" in batch.page(name) and NAME not in row["verbatim"]
 
 
-def test_paths_with_nothing_to_grade_are_refused(tmp_path):
-    for path in (tmp_path, tmp_path / "absent.ipynb"):
-        with pytest.raises(CourseError, match=path.name):
-            find_submissions([path])
+@pytest.mark.parametrize("name", FAULTY_ONES)
+def test_a_bad_answer_loses_only_its_own_points(batch, name):
+    assert (batch.rows[name]["score"], batch.rows[name][NAME], batch.rows[name]["status"]) == ("9", "0", "ok")
+    assert any(advice in batch.page(name) for advice in FAULTY_ONES[name][1].split("|"))
+
+
+def test_blanks_earn_nothing_and_unreadable_files_get_a_row(batch):
+    for name, status in {
+        "blank": "ok",
+        "blank with a no-op check": "ok",
+        "cut off": "it is cut off",
+        "another course": "it is not a chapter",
+    }.items():
+        assert batch.rows[name]["score"] == "0" and batch.rows[name]["status"].startswith(status)
+    assert "cut off" in batch.page("cut off") and "not written yet" in batch.page("blank")
+
+
+def test_the_instructor_is_told_what_to_look_at(batch):
+    assert NAME in batch.rows["verbatim"]["verbatim"].split() and batch.rows["verbatim"]["score"] == "10"
+    assert "verbatim" not in batch.page("correct")
+    for name, note in {
+        "syntax error": "syntax error",
+        "endless loop inside": "did not finish",
+        "missing package": "needs not_there",
+        "hard exit": "uses os",
+    }.items():
+        assert note in batch.rows[name]["notes"]
+    assert batch.rows["correct"]["notes"] == ""
+
+
+def test_the_grade_book_suits_a_spreadsheet(batch):
+    text = (batch.folder / "grades.csv").read_text(encoding="utf-8")
+    assert (
+        text.startswith("\ufeffsubmission,chapter,score,max_score,status,nearest_code,") and "\n'=1+1" in text
+    )
+    assert {(row["seed"], row["format"]) for row in batch.rows.values()} == {("5", "1")}
+
+
+def test_written_answers_are_gathered_with_the_rubric_and_stay_text(batch):
+    page = (batch.folder / "grades-written.html").read_text(encoding="utf-8")
+    assert "Rubric (3 marks)" in page and "No tags here." in page and "Write your answer here" not in page
+    assert "Usage is not accuracy. &lt;script&gt;" in page and ESSAY not in page
+
+
+def test_solutions_get_full_marks_and_untouched_notebooks_none(tmp_path):
+    """Without the sandbox, in which librosa would take half a minute to compile its functions afresh."""
+    done = course(
+        "grade",
+        ROOT / "solutions",
+        ROOT / "notebooks",
+        "--out",
+        tmp_path / "all.csv",
+        "--jobs",
+        1,
+        "--no-sandbox",
+    )
+    rows = rows_of(tmp_path / "all.csv")
+    assert done.status == 0 and [row["chapter"] for row in rows.values()] == 2 * chapters(), done.errors
+    for name, row in rows.items():
+        wanted = row["max_score"] if name.startswith("solutions/") else "0"
+        assert (row["score"], row["status"], row["notes"]) == (wanted, "ok", ""), (name, done.out)
+    for line in (tmp_path / "all-journal.jsonl").read_text().splitlines():
+        assert not any(json.loads(line).get("marks", {}).get("written", [])), line[:200]

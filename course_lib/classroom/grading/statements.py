@@ -1,0 +1,138 @@
+"""A notebook's code as top-level statements, each with the names that it binds, changes and reads."""
+
+import ast
+import re
+import symtable
+import sys
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+from IPython.core.inputtransformer2 import TransformerManager
+
+Kind = Literal["import", "definition", "assignment", "other", "broken"]
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+_SCOPES = (*_FUNCTIONS, ast.ClassDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
+_UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
+# Magics that only wrap ordinary Python: `%%time` above a cell, and `%time` before a statement.
+_WRAPPERS = re.compile(r"\A\s*%%(?:time|timeit|capture|prun)\b.*|^%time(?:it)? +(?=\w)", re.MULTILINE)
+_STARTS = re.compile(r"^(?=(?:def|class|import|from) )", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Statement:
+    source: str
+    kind: Kind
+    binds: frozenset[str]  # the global names that it gives a value; "*" for `from a import *`
+    changes: frozenset[str] = frozenset()  # those whose value it alters, as `table[0] = 1` does
+    reads: frozenset[str] = frozenset()
+    blank: bool = False  # a function that only raises NotImplementedError
+    error: str = ""  # why it is broken
+
+
+def statements(cells: list[str]) -> list[Statement]:
+    """The statements of code cells, in order. A syntax error breaks only the definition that it is in."""
+    found = []
+    with warnings.catch_warnings(action="ignore"):
+        for cell in cells:
+            cell = _WRAPPERS.sub("", cell)
+            try:
+                found += _parse(cell)
+            except _UNPARSABLE:
+                found += [] if cell.lstrip().startswith("%%") else _salvage(cell)
+    return found
+
+
+def _parse(code: str) -> list[Statement]:
+    try:
+        tree = ast.parse(code)
+    except SyntaxError:  # it may be IPython's: a magic, a shell line or an indented cell
+        code = TransformerManager().transform_cell(code)
+        tree = ast.parse(code)
+    lines = code.split("\n")
+    return [_statement(part, lines) for node in tree.body for part in _one_import_each(node)]
+
+
+def _salvage(cell: str) -> Iterator[Statement]:
+    for piece in _STARTS.split(cell):
+        try:
+            yield from _parse(piece)
+        except _UNPARSABLE as error:
+            if named := re.match(r"(?:def|class) +(\w+)", piece):
+                line = (getattr(error, "text", "") or "").strip()
+                python = f"Python {sys.version_info.major}.{sys.version_info.minor}"
+                cause = f"{python} finds a syntax error in it: {getattr(error, 'msg', 'it is too deeply nested')}."
+                cause += f"\nThe line: {line[:200]}" if line else ""
+                yield Statement(piece.rstrip(), "broken", frozenset([named[1]]), error=cause)
+
+
+def _one_import_each(node: ast.stmt) -> list[ast.stmt]:
+    """Split `from a import b, c`, so that needing b does not bring c with it."""
+    if isinstance(node, ast.ImportFrom):
+        return [ast.ImportFrom(node.module, [alias], node.level) for alias in node.names]
+    if isinstance(node, ast.Import):
+        return [ast.Import([alias]) for alias in node.names]
+    return [node]
+
+
+def _statement(node: ast.stmt, lines: list[str]) -> Statement:
+    if isinstance(node, (*_FUNCTIONS, ast.ClassDef)):
+        first = min([node.lineno, *(decorator.lineno for decorator in node.decorator_list)])
+        source = "\n".join(lines[first - 1 : node.end_lineno])
+        reads = _global_reads(symtable.symtable(source, "notebook", "exec"))
+        return Statement(source, "definition", frozenset([node.name]), reads=reads, blank=_is_blank(node))
+    source, parts = ast.unparse(node), list(_own_scope(node))
+    if any(isinstance(part, ast.While) for part in parts):  # it may never end, and is no constant
+        return Statement(source, "other", frozenset())
+    binds = frozenset(filter(None, map(_bound_by, parts)))
+    changes = frozenset(filter(None, map(_changed_by, parts)))
+    if isinstance(node, ast.Import | ast.ImportFrom):
+        return Statement(source, "import", binds)
+    reads = _global_reads(symtable.symtable(source, "notebook", "exec")) | changes
+    if isinstance(node, ast.AnnAssign) and node.value is None:
+        binds = frozenset()
+    kind: Kind = "assignment" if isinstance(node, ast.Assign | ast.AnnAssign) else "other"
+    return Statement(source, kind, binds, changes, reads)
+
+
+def _own_scope(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    if not isinstance(node, _SCOPES):
+        for child in ast.iter_child_nodes(node):
+            yield from _own_scope(child)
+
+
+def _bound_by(node: ast.AST) -> str | None:
+    match node:
+        case ast.Name(id=name, ctx=ast.Store()) | ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            return name
+        case ast.alias(name=name, asname=other):
+            return other or name.partition(".")[0]
+    return None
+
+
+def _changed_by(node: ast.AST) -> str | None:
+    match node:
+        case (
+            ast.Subscript(value=target, ctx=ast.Store())
+            | ast.Attribute(value=target, ctx=ast.Store())
+            | ast.AugAssign(target=target)
+            | ast.Expr(value=ast.Call(func=ast.Attribute(value=target)))
+        ):
+            while isinstance(target, ast.Subscript | ast.Attribute):
+                target = target.value
+            return target.id if isinstance(target, ast.Name) else None
+    return None
+
+
+def _is_blank(node: ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef) -> bool:
+    body = [ast.unparse(part).removesuffix("()") for part in node.body if not isinstance(part, ast.Expr)]
+    return body == ["raise NotImplementedError"]
+
+
+def _global_reads(table: symtable.SymbolTable) -> frozenset[str]:
+    own = (
+        symbol.get_name() for symbol in table.get_symbols() if symbol.is_global() and symbol.is_referenced()
+    )
+    return frozenset(own).union(*map(_global_reads, table.get_children()))

@@ -1,0 +1,1 @@
+"""`course release`: a lab made from chosen chapters, as plain files, for nbgrader, or for Gradescope."""
