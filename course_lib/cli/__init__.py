@@ -16,6 +16,7 @@ from course_lib.cli import (
     grade,
     humanoid,
     release,
+    site,
     train,
 )
 from course_lib.errors import CourseError
@@ -31,6 +32,7 @@ app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options"
 app.command()(classroom.build)
 app.command()(grade.grade)
 app.command()(release.release)
+app.command()(site.site)
 app.add_typer(data.app, name="data")
 app.command()(demo.demo)
 app.command()(duet.duet)

@@ -1,0 +1,1 @@
+"""`course site`: the chapters, the docs and the library's reference, as one static book."""
