@@ -5,16 +5,23 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - accelerate
+  - charset-normalizer
   - einops
+  - filelock
+  - hatchling
+  - ipykernel
   - ipywidgets
   - jupyterlab
   - librosa
   - matplotlib-base
   - mujoco-python
+  - nbclient
   - nbval
   - onnx
+  - pillow
   - plotly
   - pooch
+  - pysoundfile
   - pytorch
   - safetensors
   - scipy
