@@ -21,6 +21,7 @@ from course_lib.classroom.release.notebooks import released
 from course_lib.classroom.rules import Rules, load_rules
 from course_lib.classroom.sources import exercise_sources
 from course_lib.errors import CourseError
+from course_lib.paths import ROOT
 
 FULL = 10 - 2 + 1.5 + 2  # under RULES
 
@@ -205,3 +206,18 @@ def test_nbgrader_generates_and_autogrades_the_release(release, monkeypatch):
         assert (marked.code_score, marked.max_code_score, marked.max_written_score) == (FULL - 4, FULL, 3)
         lost = {grade.name for grade in marked.grades if grade.score == 0}
         assert lost == {f"{NAME}-private-1", "codes_to_indices-check", "written-1"}
+
+
+def test_a_failed_check_is_an_error_only_under_nbgraders_validate(monkeypatch):
+    cell = f"from course_lib.classroom import begin, check\nbegin('04')\n{WRONG}\ncheck({NAME!r})"
+    exec(cell, {})
+    monkeypatch.setenv("NBGRADER_VALIDATING", "1")
+    with pytest.raises(AssertionError, match=NAME):
+        exec(cell, {})
+
+
+def test_the_rules_in_the_guide_work(tmp_path):
+    guide = (ROOT / "docs/instructors.md").read_text(encoding="utf-8")
+    example = guide.partition("```python\n")[2].partition("```")[0]
+    rules = load_rules(write(tmp_path, {"lab3.py": example.encode()}) / "lab3.py")
+    assert sum(rules.worth("04_fsq").values()) == 10 - 2 + 2 + 1
