@@ -37,8 +37,8 @@ def run_study(protocol: Protocol, out: Path, workers: int = 1) -> dict[str, Any]
 
 def _shipped(protocol: Protocol) -> set[str]:
     """The models that need no training, because the shipped ones were made with the protocol's settings."""
-    recipes = {"prior": train_prior.PRESETS, "distance": train_distance.PRESETS}
-    return {name for name, presets in recipes.items() if getattr(protocol, name) == presets["laptop"]}
+    settings = {"prior": train_prior.PRESETS["laptop"], "distance": train_distance.PRESETS["laptop"]}
+    return {name for name, shipped in settings.items() if getattr(protocol, name) == shipped}
 
 
 def _run_all(job: Callable[..., None], arguments: Sequence[tuple[Any, ...]], workers: int) -> None:

@@ -33,6 +33,7 @@ def prior_tangent(prior: PosePrior, z: Tensor, t: float, direction: Tensor) -> T
     time = prior.embed_time(z.new_full((1, 1), t))
     h, dh = prior.enter(z), F.linear(direction, prior.enter.weight)  # a bias does not move with the nudge
     for block in prior.blocks:
+        assert isinstance(block, PriorBlock)
         h, dh = block_tangent(block, h, dh, time)
     nudge = F.linear(dh, prior.leave.weight)
     return nudge if prior.sizes.predicts == "x" else direction + (1 - t) * nudge

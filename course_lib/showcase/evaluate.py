@@ -20,10 +20,13 @@ def evaluate(weights: Path | None = None, data: Path | None = None) -> dict[str,
             f"{data}: the capstone is measured on followers that it generates. Leave out --data."
         )
     policies = {"policy": load_policy(weights or "capstone"), "dance": load_policy("dance"), "PD": None}
-    scores, pieces = {}, {}
+    scores: dict[str, Any] = {}
+    pieces: dict[str, float] = {}
     for kind, acts in (("studio", studio_acts("test")), ("recorded", recorded_acts("test"))):
         clips = follower_clips(acts, fastest_turn=math.inf)
-        for name, policy in policies.items() if clips else ():
+        if not clips:
+            continue
+        for name, policy in policies.items():
             episodes = play(policy, Reference(clips), EPISODES * len(clips))
             scores[f"{kind}, {name}"] = {"pieces": len(clips)} | measure(episodes)
             if name == "policy":

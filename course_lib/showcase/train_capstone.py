@@ -30,7 +30,7 @@ PRESETS = {
         learning_rate=4e-4,
         samples=1_500_000,
         patience=0,
-        validate_every=100,
+        validate_every=1000,
         validation_episodes=18,
     ),
 }
