@@ -86,6 +86,8 @@ def test_each_part_shows_maths_and_folded_hints_and_a_viewer_that_plays(site, pa
         if "player" in live.get_attribute("class"):
             live.content_frame.get_by_role("button").click()
             expect(live.content_frame.locator("#position")).not_to_have_value("0")
+            hidden = "body => body.offsetHeight - innerHeight"
+            assert abs(live.content_frame.locator("body").evaluate(hidden)) <= 2
         else:
             expect(live).to_contain_class("ready")
             first_frame = live.evaluate("plot => `${plot.data[0].x}`")

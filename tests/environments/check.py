@@ -20,7 +20,7 @@ import venv
 from pathlib import Path
 
 from course_lib.classroom.package import build_wheel
-from course_lib.paths import DISTRIBUTION, ROOT
+from course_lib.paths import ROOT
 
 VARIABLES = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
 VARIABLES |= {"COURSE_OFFLINE": "1", "COURSE_PRESET": "smoke", "PYTHONNOUSERSITE": "1"}
@@ -72,7 +72,11 @@ def run_notebooks(python, names, home, **variables):
 
 def colab(folder, home, *names):
     python = python_of(Path(__file__).with_name("colab.yml").resolve(), folder)
-    run(python, "-m", "pip", "uninstall", "--yes", "--quiet", DISTRIBUTION)
+    at_first = folder / "colab-packages.json"
+    if not at_first.exists():
+        at_first.write_text(json.dumps(list(versions(python))))
+    if added := versions(python).keys() - json.loads(at_first.read_text()):  # by the last run
+        run(python, "-m", "pip", "uninstall", "--yes", "--quiet", *added)
     startup = home / "ipython/profile_default/startup"
     startup.mkdir(parents=True)
     (startup / "colab.py").write_text(

@@ -18,6 +18,9 @@ _LEFT_OUT = {"rubric", "solution-only", "written", "check"}
 _EXERCISE = re.compile(r"^\*\*(Exercise [\d.]+ · .+?)\*\* \((.+)\)$", re.MULTILINE)
 _SCORE_CALL = re.compile(r"^ *(whose_code|progress)\(\)$\n?", re.MULTILINE)
 _SCORE_LINE = re.compile(r"^([✓✗] \w+ +\d+/\d+ .*|.*\b\d+ of \d+ points?\.)$\n?", re.MULTILINE)
+_TELL_HEIGHT = """<script>
+new ResizeObserver(() => parent.postMessage({height: document.body.offsetHeight}, "*")).observe(document.body);
+</script>"""
 
 
 def chapter_page(chapter: str, solution: NotebookNode, shows: Shows, media: Path) -> str:
@@ -88,9 +91,10 @@ def _viewer(show: dict[str, Any], stem: Path) -> str:
         body = f'<div class="viewer" id="{stem.name}" data-figure="{address}"></div>'
         how = "Press Play, and drag to look from another side."
     else:
-        page = html.unescape(re.findall(r'srcdoc="([^"]*)"', show["text/html"])[0])
-        address = _saved(stem.with_suffix(".html"), page.encode())
-        body = f'<iframe class="player" src="{address}" title="A step chart to play" loading="lazy"></iframe>'
+        frame = dict(re.findall(r'(\w+)="([^"]*)"', show["text/html"]))
+        address = _saved(stem.with_suffix(".html"), (html.unescape(frame["srcdoc"]) + _TELL_HEIGHT).encode())
+        kind = "player wide" if frame.get("width") == "100%" else "player"
+        body = f'<iframe class="{kind}" src="{address}" title="{frame["title"]}" loading="lazy"></iframe>'
         how = "Press Play, and step with the arrow keys."
     caption = f"<b>Live.</b> The same cell, run on the course's synthetic studio data. {how}"
     return f'<figure class="live">{body}<figcaption>{caption}</figcaption></figure>'

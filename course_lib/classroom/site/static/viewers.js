@@ -30,3 +30,10 @@ addEventListener("DOMContentLoaded", () => {
   }, {rootMargin: "400px"});
   document.querySelectorAll(".viewer").forEach(viewer => watcher.observe(viewer));
 });
+
+// A player's page wraps to the width that it is given, and tells us how tall that makes it.
+addEventListener("message", ({source, data}) => {
+  for (const player of document.querySelectorAll(".player")) {
+    if (player.contentWindow === source) player.style.height = `${Number(data.height)}px`;
+  }
+});
