@@ -7,6 +7,7 @@ import numpy as np
 
 from course_lib.charts.chart import Chart, slot_grid
 from course_lib.charts.corpus import Take
+from course_lib.charts.echo import chart_echo
 from course_lib.charts.features import FPS, spectral_flux
 from course_lib.charts.lag import FLUX_LEAD
 from course_lib.charts.timing import BAR, SLOTS
@@ -72,3 +73,8 @@ def ngram_predictions(counts: Counts, order: int, chart: Chart) -> np.ndarray:
     return np.stack(
         [ngram_scores(counts, tuple(tokens[max(t - order + 1, 0) : t])) for t in range(len(tokens))]
     )
+
+
+def echo_predictions(chart: Chart) -> np.ndarray:
+    """(steps, 256): the votes of the chart's own earlier steps, without the abstentions. It needs no training set."""
+    return chart_echo(chart.ticks, chart.tokens) * (np.arange(TOKENS) > 0)

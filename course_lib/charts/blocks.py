@@ -9,7 +9,8 @@ from course_lib.charts.layers import Attention, Memory, mlp
 from course_lib.exercise import exercise
 from course_lib.nn.film import FiLM
 
-BUCKETS = 32  # in each direction: one for each distance under 16, then wider ones up to 128
+BUCKETS = 32  # in each direction: one for each distance under 16, then wider ones up to FAR
+FAR = 128
 
 Cache = dict[nn.Module, Memory]  # for each causal block, the keys and values of the steps so far
 
@@ -17,17 +18,26 @@ Cache = dict[nn.Module, Memory]  # for each causal block, the keys and values of
 class RelativeBias(nn.Module):
     """A learned score for how far a key lies from its query, as in T5. It starts by favouring the near."""
 
+    buckets: Tensor
+
     def __init__(self, heads: int, causal: bool) -> None:
         super().__init__()
         self.causal = causal
         slopes = torch.logspace(0, -1, heads)[:, None]
         self.table = nn.Parameter(-slopes * torch.arange(1 - BUCKETS, BUCKETS).abs())
+        ahead = torch.arange(-FAR, FAR + 1)
+        wide = (16 + 15 * (ahead.abs().clamp(min=16) / 16).log() / math.log(FAR / 16)).long()
+        buckets = BUCKETS - 1 + ahead.sign() * torch.minimum(ahead.abs(), wide)
+        self.register_buffer("buckets", buckets, persistent=False)
 
     def forward(self, start: int, queries: int, keys: int) -> Tensor:
         """(1, heads, queries, keys), for queries counted from `start` and keys from 0."""
         ahead = torch.arange(1 - start - queries, keys - start, device=self.table.device)
-        far = (16 + 15 * (ahead.abs().clamp(16, 128) / 16).log() / math.log(8)).long()
-        line = self.table[:, BUCKETS - 1 + ahead.sign() * torch.minimum(ahead.abs(), far)]
+        line = self.table.index_select(1, self.buckets[ahead.clamp(-FAR, FAR) + FAR])
+        if queries == 1 and (
+            not self.causal or keys == start + 1
+        ):  # as in decoding: one row, with nothing to hide
+            return line[None, :, None]
         if self.causal:
             line = line.masked_fill(ahead > 0, -torch.inf)
         return line.unfold(1, keys, 1).flip(1)[None]

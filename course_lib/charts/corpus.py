@@ -67,6 +67,13 @@ def heard_takes(split: str) -> list[Take]:
     return real or [band_take(song, 0) for song in chart_songs(split)[:2]]
 
 
+def heard_samples(split: str, index: int) -> np.ndarray:
+    """The audio (n,) of `heard_takes(split)[index]`, to play beside its charts."""
+    if real := recorded_songs(split):
+        return mixed_audio([file for file in (real[index].music,) if file])
+    return perform(chart_songs(split)[:2][index], 0)
+
+
 def validation_takes(songs: int | None = None) -> dict[str, list[Take]]:
     """What placement's checkpoints and thresholds are chosen on: at most `songs` of each kind of audio."""
     band = [band_take(song, 0) for song in chart_songs("validation")[:songs]]
@@ -88,7 +95,10 @@ def band_take(song: Song, number: int) -> Take:
 def recorded_take(song: Song, *other_tracks: Path) -> Take:
     """A song's own audio, with any other tracks added, and its charts moved by the audio's lag."""
     files = [file for file in (song.music, *other_tracks) if file]
-    mel = _cached_mel(b"".join(map(read_bytes, files)), lambda: mixed_audio(files))
+    return aligned_take(song, _cached_mel(b"".join(map(read_bytes, files)), lambda: mixed_audio(files)))
+
+
+def aligned_take(song: Song, mel: np.ndarray) -> Take:
     charts = _in_time(song)
     lag = audio_lag(mel, np.concatenate([chart.seconds for chart in charts]))
     lag = lag if abs(lag) >= 1 / FPS else 0.0  # less than a frame is left as its author set it

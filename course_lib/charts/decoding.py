@@ -6,14 +6,25 @@ from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
 from course_lib.charts.blocks import Cache
-from course_lib.charts.feet import allowed_table
-from course_lib.charts.selection import GAP_EDGES, START, Selection, Steps, chunks, gap_buckets
+from course_lib.charts.echo import echo, rhythm_clues
+from course_lib.charts.feet import AT_REST, allowed_table, stance_table
+from course_lib.charts.selection import START, Selection, Steps, chunks, rhythm_inputs
 from course_lib.charts.timing import Timing
-from course_lib.charts.tokens import HOLD, RELEASE, TOKENS, tokens_to_rows
+from course_lib.charts.tokens import HOLD, RELEASE, TAP, TOKENS, tokens_to_rows
 from course_lib.exercise import exercise
 
 NUCLEUS = 0.9
 REPEAT_PENALTY = 1.07
+RECENT = 32  # steps over which habits are counted
+USUAL = {"jumps": 7, "holds": 8, "repeats": 5, "to and fro": 10}  # more than so many make a habit
+CURB = 2.0  # by which a logit is lowered for each one too many
+LANDING = 0.16  # seconds after a jump in which no other may come
+
+_ROWS = tokens_to_rows(np.arange(TOKENS))
+_COUNTS = np.stack([np.sum(state == _ROWS, axis=1) for state in (TAP, HOLD, RELEASE)], axis=1)
+# (256,): each token's kind, which is how many taps, holds and releases it has, on whichever panels
+KINDS = torch.from_numpy(np.unique(_COUNTS, axis=0, return_inverse=True)[1].ravel())
+JUMPS, HOLDS = torch.from_numpy(_COUNTS[:, :2].sum(axis=1) > 1), torch.from_numpy(_COUNTS[:, 1] > 0)
 
 
 @exercise
@@ -30,6 +41,14 @@ def sample_nucleus(logits: Tensor, allowed: Tensor, share: float, uniform: Tenso
     return tokens.gather(1, place)[:, 0]
 
 
+def of_one_kind(logits: Tensor, allowed: Tensor, uniform: Tensor) -> Tensor:
+    """Draw a kind of step for each row, with nothing cut off, and narrow `allowed` (B, 256) to that kind."""
+    chances = logits.masked_fill(~allowed, -torch.inf).softmax(dim=1)
+    by_kind = torch.zeros(len(logits), int(KINDS.max()) + 1).index_add(1, KINDS, chances)
+    kind = sample_nucleus(by_kind.log(), by_kind > 0, 1.0, uniform)
+    return allowed & (kind[:, None] == KINDS)
+
+
 def discourage_repeats(logits: Tensor, recent: Tensor) -> Tensor:
     """Lower `logits` (B, 256) once for each run of 4 to 8 tokens in `recent` (B, T) that a token would repeat."""
     counts = torch.zeros_like(logits)
@@ -41,7 +60,23 @@ def discourage_repeats(logits: Tensor, recent: Tensor) -> Tensor:
     return logits * REPEAT_PENALTY ** (-counts * logits.sign())
 
 
-@torch.no_grad()
+def curb_habits(logits: Tensor, recent: Tensor) -> Tensor:
+    """Lower the `logits` (B, 256) of whatever the `recent` (B, T) tokens have had too much of.
+
+    The network copies its own earlier steps, so a few chance jumps can otherwise grow into a chart of nothing else.
+    """
+    habits = {  # the steps that had each habit (B, T), and the tokens that would go on with it
+        "jumps": (JUMPS[recent], JUMPS),
+        "holds": (HOLDS[recent], HOLDS),
+        "repeats": (recent[:, 1:] == recent[:, :-1], recent[:, -1:] == torch.arange(TOKENS)),
+        "to and fro": (recent[:, 2:] == recent[:, :-2], recent[:, -2:][:, :1] == torch.arange(TOKENS)),
+    }
+    for name, (had, more) in habits.items():
+        logits = logits - CURB * (had.sum(dim=1, keepdim=True) - USUAL[name]).clamp(min=0) * more
+    return logits
+
+
+@torch.inference_mode()
 def choose_arrows(
     model: Selection,
     rhythms: list[np.ndarray],
@@ -51,31 +86,43 @@ def choose_arrows(
     share: float = NUCLEUS,
     cached: bool = True,
     constrained: bool = True,
+    kind_first: bool = True,
 ) -> list[np.ndarray]:
-    """Tokens for each of `rhythms`, which are arrays of ticks, none empty. The last two switches are for study."""
+    """Tokens for each of `rhythms`, which are arrays of ticks, none empty. The last three switches are for study."""
     ticks = np.unique(np.concatenate(rhythms))
     sounds = model.hear(mel, timing.seconds(ticks))  # once for each moment, however many charts step on it
     heard = pad_sequence([sounds[np.searchsorted(ticks, rhythm)] for rhythm in rhythms], batch_first=True)
-    gaps = pad_sequence(
-        [torch.from_numpy(gap_buckets(rhythm, GAP_EDGES)) for rhythm in rhythms], batch_first=True
+    known = [(*rhythm_inputs(r, timing.seconds(r)), rhythm_clues(r[None])[0]) for r in rhythms]
+    gaps, place, pace, clues = (
+        pad_sequence(list(map(torch.from_numpy, part)), batch_first=True) for part in zip(*known, strict=True)
     )
+    waits = [torch.from_numpy(np.diff(timing.seconds(r), prepend=-np.inf)) for r in rhythms]
+    too_soon = (pad_sequence(waits, batch_first=True) < LANDING) & constrained
     lengths, longest = torch.tensor([len(rhythm) for rhythm in rhythms]), heard.shape[1]
     real = torch.arange(longest) < lengths[:, None]
-    allowed = torch.from_numpy(allowed_table() if constrained else np.tile(np.arange(TOKENS) > 0, (2, 16, 1)))
-    rows, bits = torch.from_numpy(tokens_to_rows(np.arange(TOKENS))), 2 ** torch.arange(4)
-    holds, releases = (((rows == state) * bits).sum(dim=1) for state in (HOLD, RELEASE))
-    noise = torch.rand(longest, len(rhythms), generator=torch.Generator().manual_seed(seed))
+    rules = torch.from_numpy(allowed_table() if constrained else np.tile(np.arange(TOKENS) > 0, (2, 16, 1)))
+    holds, releases = (torch.from_numpy((state == _ROWS) @ 2 ** np.arange(4)) for state in (HOLD, RELEASE))
+    next_stance = torch.from_numpy(stance_table())
+    noise = torch.rand(longest, 2, len(rhythms), generator=torch.Generator().manual_seed(seed))
 
     previous = torch.full((len(rhythms), longest + 1), START)  # entry t + 1 is the token of step t
-    held = torch.zeros_like(previous)
+    held, stance = torch.zeros_like(previous), torch.full_like(previous, AT_REST)
+    votes = torch.zeros(len(rhythms), longest, TOKENS)
+    inputs = Steps(previous, held, stance, votes, gaps, place, pace)
     for first, new, end in chunks(longest):
         survey = model.survey(heard[:, first:end], gaps[:, first:end], real[:, first:end])
         cache: Cache = {}
         for t in range(new, end):
-            unseen = slice(t if cache else first, t + 1)
-            steps = Steps(previous[:, unseen], held[:, unseen], gaps[:, unseen])
-            logits = model(steps, survey, cache if cached else None)[:, -1, 0]
+            votes[:, t : t + 1] = torch.from_numpy(echo(clues.numpy(), previous[:, 1:].numpy(), t, t + 1))
+            unseen = Steps(*(part[:, t if cache else first : t + 1] for part in inputs))
+            logits = model(unseen, survey, cache if cached else None)[:, -1, 0]
+            logits = curb_habits(logits, previous[:, max(t - RECENT + 1, 0) : t + 1])
+            allowed = rules[(lengths == t + 1).long(), held[:, t]]
+            allowed = allowed & ~(JUMPS & (JUMPS[previous[:, t]] & too_soon[:, t])[:, None])
+            if kind_first:
+                allowed = of_one_kind(logits, allowed, noise[t, 0])
             logits = discourage_repeats(logits, previous[:, max(t - 19, 0) : t + 1])
-            token = sample_nucleus(logits, allowed[(lengths == t + 1).long(), held[:, t]], share, noise[t])
-            previous[:, t + 1], held[:, t + 1] = token, held[:, t] & ~releases[token] | holds[token]
+            token = sample_nucleus(logits, allowed, share, noise[t, 1])
+            previous[:, t + 1], stance[:, t + 1] = token, next_stance[stance[:, t], token]
+            held[:, t + 1] = held[:, t] & ~releases[token] | holds[token]
     return [row[1 : 1 + len(rhythm)].numpy() for row, rhythm in zip(previous, rhythms, strict=True)]

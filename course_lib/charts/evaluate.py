@@ -4,6 +4,7 @@ Every fixed threshold is the one that did best on the validation songs.
 """
 
 import functools
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import numpy as np
 from course_lib.charts.baselines import (
     count_ngrams,
     deaf_probabilities,
+    echo_predictions,
     ngram_predictions,
     onset_probabilities,
 )
@@ -22,9 +24,17 @@ from course_lib.charts.features import RATE, analyse
 from course_lib.charts.feet import footwork, impossible_steps
 from course_lib.charts.generate import make_charts, slot_probabilities
 from course_lib.charts.lag import audio_lag
+from course_lib.charts.packs import pack_takes
 from course_lib.charts.placement import Placement, load_placement
 from course_lib.charts.reading import read_song, simfile
-from course_lib.charts.scores import best_threshold, placed, placed_by, placement_scores, selection_scores
+from course_lib.charts.scores import (
+    best_threshold,
+    placed,
+    placed_by,
+    placed_by_consensus,
+    placement_scores,
+    selection_scores,
+)
 from course_lib.charts.selection import Selection, load_selection, next_step_logits
 from course_lib.charts.tempo import find_pulse
 from course_lib.charts.timing import steady
@@ -34,47 +44,85 @@ from course_lib.errors import CourseError
 from course_lib.music.audio import load_audio, resample
 from course_lib.music.studio import LEAD_IN, studio_song
 from course_lib.paths import asset
+from course_lib.training.checkpoint import load_checkpoint
 
 METERS = (2, 4, 6, 8, 10)
 SEEDS = 5
 SPEEDS = (1.0, 0.9173, 1.0611)  # of playback, to make odd tempos
 
+Table = dict[str, dict[str, float]]
 
-def evaluate(weights: Path | None = None) -> dict[str, Any]:
-    """`weights` may be a run of either recipe. The other network is the shipped one."""
+
+def evaluate(weights: Path | None = None, data: Path | None = None) -> dict[str, Any]:
+    """`weights` may be a run of either recipe; the other network is the shipped one.
+
+    `data` is a folder of packs. The default is whatever `weights` were trained on.
+    """
     try:
-        placement, selection = load_placement(weights), load_selection()
+        kind, placement, selection = "placement", load_placement(weights), load_selection()
     except CourseError:
-        placement, selection = load_placement(), load_selection(weights)
+        kind, placement, selection = "selection", load_placement(), load_selection(weights)
+    if weights and not data and (own := load_checkpoint(weights, kind).settings.get("data")):
+        data = Path(own)
+    if data is not None:
+        splits = pack_takes(data)
+        training = [chart for take in splits["train"] for chart in take.charts]
+        scores = judge_placement({"ITGPT": placement}, training, splits["validation"], splits["test"])
+        arrows = judge_selection(selection, training, [(take.charts, take.mel) for take in splits["test"]])
+        return {
+            "songs": {split: len(takes) for split, takes in splits.items()},
+            "scores": _joined(scores, arrows),
+        }
     training = [chart for song in chart_songs("train") for chart in song.charts]
-    test = [chart for song in chart_songs("test") for chart in song.charts]
-    scores = judge_placement(placement, training)
-    scores["ITGPT"] |= selection_scores(test, lambda chart: next_step_logits(selection, chart))
-    scores["5-gram"] = selection_scores(
-        test, functools.partial(ngram_predictions, count_ngrams(training, 5), 5)
-    )
-    arrows = choose_arrows(selection, [chart.ticks for chart in test], test[0].timing)
-    scores["ITGPT"] |= footwork(
-        [Chart(c.ticks, t, c.meter, c.timing) for c, t in zip(test, arrows, strict=True)]
-    )
-    scores["human"] = footwork(test)
+    networks = {
+        "ITGPT": placement,
+        "deaf": load_placement(asset("weights/placement-deaf.safetensors")),
+    }
+    validation = [take for takes in validation_takes().values() for take in takes]
+    scores = judge_placement(networks, training, validation, heard_takes("test"))
+    arrows = judge_selection(selection, training, [(song.charts, None) for song in chart_songs("test")])
     songs = _steady_songs()
     return {
-        "scores": scores,
+        "scores": _joined(scores, arrows),
         "selection on real audio": _with_and_without_audio(selection, heard_takes("test")),
         "tempo": {title: judge_tempo(*song) for title, song in songs.items()},
         "generated": {title: judge_generator(placement, selection, song[0]) for title, song in songs.items()},
     }
 
 
-def judge_placement(model: Placement, training: list[Chart]) -> dict[str, dict[str, float]]:
-    test, validation = heard_takes("test"), [take for takes in validation_takes().values() for take in takes]
-    networks = {"ITGPT": model, "deaf network": load_placement(asset("weights/placement-deaf.safetensors"))}
-    scores = {name: placement_scores(placed_by(net, test), net.threshold) for name, net in networks.items()}
+def judge_placement(
+    networks: dict[str, Placement], training: list[Chart], validation: list[Take], test: list[Take]
+) -> Table:
+    scores = {}
+    for name, network in networks.items():
+        scores[name] = placement_scores(placed_by_consensus(network, test), network.threshold)
+        scores[f"{name}, one pass"] = placement_scores(placed_by(network, test), network.threshold)
     for name, rule in {"slot frequencies": deaf_probabilities, "onset strength": onset_probabilities}.items():
         predict = functools.partial(rule, training)
         scores[name] = placement_scores(placed(test, predict), best_threshold(placed(validation, predict)))
     return scores
+
+
+def judge_selection(
+    model: Selection, training: list[Chart], songs: list[tuple[tuple[Chart, ...], np.ndarray | None]]
+) -> Table:
+    """Accuracy on the charts of `songs`, each with its spectrogram or None; and footwork on the same rhythms."""
+    mels = {chart: mel for charts, mel in songs for chart in charts}
+    test, written = list(mels), []
+    for charts, mel in songs:
+        arrows = choose_arrows(model, [chart.ticks for chart in charts], charts[-1].timing, mel)
+        written += [replace(chart, tokens=tokens) for chart, tokens in zip(charts, arrows, strict=True)]
+    return {
+        "ITGPT": selection_scores(test, lambda chart: next_step_logits(model, chart, mels[chart]))
+        | footwork(written),
+        "5-gram": selection_scores(test, functools.partial(ngram_predictions, count_ngrams(training, 5), 5)),
+        "echo alone": selection_scores(test, echo_predictions),
+        "human": footwork(test),
+    }
+
+
+def _joined(first: Table, second: Table) -> Table:
+    return {name: first.get(name, {}) | second.get(name, {}) for name in first | second}
 
 
 def judge_tempo(samples: np.ndarray, bpm: float, first_beat: float) -> dict[str, float]:
@@ -87,8 +135,10 @@ def judge_tempo(samples: np.ndarray, bpm: float, first_beat: float) -> dict[str,
         found = min((pulse.bpm * factor for factor in (0.5, 1, 2)), key=lambda tempo: abs(tempo - true_bpm))
         period = 60 / max(true_bpm, true_bpm * round(pulse.bpm / found))
         late = np.arange(-pulse.offset, len(played) / RATE, 60 / pulse.bpm) - first_beat * RATE / rate
-        errors.append((abs(found - true_bpm), 1000 * np.abs((late + period / 2) % period - period / 2).max()))
-    return dict(zip(("BPM error", "beat error (ms)"), np.max(errors, axis=0).tolist(), strict=True))
+        misses = (1000 * np.abs((late + gap / 2) % gap - gap / 2).max() for gap in (period, period / 2))
+        errors.append((abs(found - true_bpm), *misses))
+    names = "BPM error", "beat error (ms)", "error to the nearest eighth (ms)"
+    return dict(zip(names, np.max(errors, axis=0).tolist(), strict=True))
 
 
 def judge_generator(placement: Placement, selection: Selection, samples: np.ndarray) -> dict[str, Any]:

@@ -5,6 +5,8 @@ import functools
 import numpy as np
 from scipy.fft import rfft
 
+from course_lib.exercise import exercise
+
 RATE = 22_050  # samples a second
 FPS = 100
 WINDOWS = (512, 1024, 2048)  # 23, 46 and 93 ms: the short one hears when, and the long one hears what
@@ -52,8 +54,13 @@ def frames_at(mel: np.ndarray, seconds: np.ndarray) -> np.ndarray:
     return frames
 
 
+@exercise
 def beat_frames(mel: np.ndarray, beat_times: np.ndarray) -> np.ndarray:
-    """(beats, 32, BANDS, 3) for `beat_times` (beats + 1,): the same number of frames at any tempo."""
+    """(beats, 32, BANDS, 3) from `mel` (frames, BANDS, 3): the same number of frames a beat at any tempo.
+
+    `beat_times` (beats + 1,) is when each beat starts, and last when the final one ends. Frame k of a beat
+    is taken (k - LEAD) / FRAMES of that beat's own length after its start.
+    """
     fractions = (np.arange(FRAMES) - LEAD) / FRAMES
     return frames_at(mel, beat_times[:-1, None] + np.diff(beat_times)[:, None] * fractions)
 

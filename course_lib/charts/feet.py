@@ -1,5 +1,8 @@
 """What two feet can do: the steps that are allowed, and the awkward ones that players count."""
 
+import functools
+import itertools
+
 import numpy as np
 
 from course_lib.charts.chart import Chart
@@ -9,6 +12,7 @@ from course_lib.exercise import exercise
 
 LEFT, RIGHT = 1, 4**3  # the tokens of a tap on each side panel
 SINGLE_TAPS = (LEFT, 4, 4**2, RIGHT)
+STANCES, AT_REST = 32, 6  # a chart starts with a foot on each side panel
 
 
 @exercise
@@ -39,6 +43,36 @@ def impossible_steps(tokens: np.ndarray) -> int:
     """How many of a chart's tokens (steps,) break a hold or need a third foot."""
     last = (np.arange(len(tokens)) == len(tokens) - 1).astype(int)
     return int((~allowed_table()[last, held_before(tokens), tokens]).sum())
+
+
+@functools.cache
+def stance_table() -> np.ndarray:
+    """(32, 256): the stance after a token. A stance is 8 * the left foot's panel + 2 * the right's + who moved last.
+
+    A side panel takes its own foot, a panel that is stood on keeps its foot, and otherwise the feet take turns.
+    """
+    table = np.empty((STANCES, TOKENS), dtype=int)
+    pressed = [
+        np.flatnonzero(row).tolist() for row in np.isin(tokens_to_rows(np.arange(TOKENS)), (TAP, HOLD))
+    ]
+    for stance, token in itertools.product(range(STANCES), range(TOKENS)):
+        feet, mover, panels = [stance // 8, stance // 2 % 4], stance % 2, pressed[token]
+        if len(panels) > 1:
+            feet = [panels[0], panels[-1]]
+        elif panels:
+            stood_on = mover if panels[0] == feet[mover] else 1 - mover
+            mover = {0: 0, 3: 1}.get(panels[0], stood_on)
+            feet[mover] = panels[0]
+        table[stance, token] = 8 * feet[0] + 2 * feet[1] + mover
+    return table
+
+
+def stances_before(tokens: np.ndarray) -> np.ndarray:
+    """(steps,): the player's likely stance as each of a chart's tokens (steps,) arrives."""
+    table = stance_table()
+    return np.array(
+        list(itertools.accumulate(tokens[:-1], lambda s, token: table[s, token], initial=AT_REST))
+    )
 
 
 def awkward_steps(chart: Chart) -> tuple[int, int]:

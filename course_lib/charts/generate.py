@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from course_lib.charts.chart import Chart
+from course_lib.charts.consensus import consensus
 from course_lib.charts.decoding import choose_arrows
 from course_lib.charts.features import FPS, beat_frames
 from course_lib.charts.placement import SECTION, Placement
@@ -31,8 +32,7 @@ def slot_probabilities(
         beat_frames(mel, times[first : first + piece + 1]) for first in range(0, len(times) - 1, piece)
     )
     heard = torch.cat([model.listen(torch.from_numpy(window)[None]) for window in windows], dim=1)
-    logits = [model.decide(heard, torch.tensor([meter]), torch.tensor([bpm])) for meter in meters]
-    return torch.cat(logits).sigmoid().numpy()
+    return consensus(model, heard, meters, bpm).numpy()
 
 
 def audible(power: np.ndarray, seconds: np.ndarray) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Layers that both networks use: the convolutional front end, and attention that can keep its keys."""
 
 import torch
-from einops import rearrange
 from torch import Tensor, nn
 from torch.nn.functional import scaled_dot_product_attention
 
@@ -42,10 +41,10 @@ class Attention(MultiHeadAttention):
     def gather(self, x: Tensor, memory: Memory, bias: Tensor | None = None) -> Tensor:
         """What `x` (B, Tq, width) takes from `memory`. `bias` (B or 1, heads, Tq, Tk) is added to the scores."""
         gathered = scaled_dot_product_attention(self.query_norm(self._split(self.query(x))), *memory, bias)
-        return self.out(rearrange(gathered, "b heads t d -> b t (heads d)"))
+        return self.out(gathered.transpose(1, 2).flatten(2))
 
     def _split(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (self.heads, -1)).transpose(1, 2)
+        return x.view(*x.shape[:2], self.heads, -1).transpose(1, 2)
 
 
 def mlp(inputs: int, hidden: int, outputs: int) -> nn.Sequential:

@@ -37,6 +37,7 @@ class PlacementSizes:
     deaf: bool = False  # a baseline: the same network, with its audio replaced by zeros
 
 
+@exercise
 def within_chunks(layer: nn.Module, x: Tensor, size: int) -> Tensor:
     """Run `layer` on each stretch of `size` neighbours in `x` (B, N, width), apart from all the others.
 
@@ -69,6 +70,7 @@ class GatedCompression(nn.Module):
         self.factor = factor
         self.linear, self.norm = nn.Linear(factor * width, 2 * new_width), nn.RMSNorm(new_width)
 
+    @exercise
     def forward(self, x: Tensor) -> Tensor:
         """(B, N, width) to (B, N / factor, new_width).
 
@@ -148,6 +150,7 @@ class Placement(nn.Module):
         """A correction (N, T, width) to each beat, from itself and its two neighbours."""
         return self.pointwise(gelu(self.depthwise(self.refiner_norm(x).mT).mT))
 
+    @exercise
     def forward(self, audio: Tensor, meters: Tensor, bpm: Tensor) -> Tensor:
         """Logits (B, M, T, 48) from `audio` (B, T, 32, 80, 3), `meters` (B, M) and `bpm` (B,).
 

@@ -2,6 +2,7 @@
 
 import io
 import math
+import os
 import re
 import sys
 import warnings
@@ -56,14 +57,25 @@ def read_song(path: Path) -> Song:
 def read_pack(folder: Path) -> list[Song]:
     """Every song under `folder`, at any depth. One that cannot be read is named and skipped."""
     songs = []
-    for place in sorted({Path(folder), *(path for path in Path(folder).rglob("*") if path.is_dir())}):
+    for place in song_folders(Path(folder)):
         try:
-            songs += [read_song(place)] if place.is_dir() and simfiles_in(place) else []
+            songs.append(read_song(place))
         except CourseError as error:
             print(f"Skipped {error}", file=sys.stderr)
     if not songs:
         raise CourseError(f"{folder}: holds no song that can be read. Give a folder of song folders.")
     return songs
+
+
+def song_folders(folder: Path) -> list[Path]:
+    """Every folder that holds a simfile, from `folder` down. Links are followed, and each folder comes once."""
+    found: dict[Path, Path] = {}
+    for place, below, _ in os.walk(folder, followlinks=True):
+        if Path(place).resolve() in found:
+            below.clear()
+        found.setdefault(Path(place).resolve(), Path(place))
+        below.sort()
+    return sorted(place for place in found.values() if simfiles_in(place))
 
 
 def simfiles_in(folder: Path) -> list[Path]:

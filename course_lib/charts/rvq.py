@@ -2,14 +2,13 @@
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import mse_loss, one_hot
+from torch.nn.functional import mse_loss
 
 from course_lib.charts.layers import EncoderLayer, FrontEnd, mlp
 from course_lib.exercise import exercise
 
 DECAY = 0.99  # of the moving averages that the codes follow
 RARE = 0.02  # a code that is chosen less than this share of its due is started again
-COMMITMENT = 0.25
 
 
 @exercise
@@ -44,15 +43,17 @@ class RVQ(nn.Module):
         sums, indices = residual_quantise(v.detach(), self.codebooks)
         if self.training:
             self._update(v.detach() - torch.cat([torch.zeros_like(sums[:1]), sums[:-1]]), indices)
-        return v + (sums[-1] - v).detach(), COMMITMENT * mse_loss(v.expand_as(sums), sums)
+        return v + (sums[-1] - v).detach(), mse_loss(v.expand_as(sums), sums)
 
     def _update(self, residuals: Tensor, indices: Tensor) -> None:
         codes = self.usage.shape[1]
-        chosen = one_hot(indices, codes).float()  # (S, N, K)
-        counts = chosen.sum(dim=1)[..., None]
-        means = chosen.mT @ residuals / counts.clamp(min=1)
-        self.codebooks.lerp_(means, (1 - DECAY) * (counts > 0))
-        self.usage.lerp_(chosen.mean(dim=1) * codes, 1 - DECAY)
+        means, counts = torch.zeros_like(self.codebooks), torch.zeros_like(self.usage)
+        means.scatter_reduce_(
+            1, indices[..., None].expand_as(residuals), residuals, "mean", include_self=False
+        )
+        counts.scatter_add_(1, indices, torch.ones_like(residuals[..., 0]))
+        self.codebooks.lerp_(means, (1 - DECAY) * (counts[..., None] > 0))
+        self.usage.lerp_(counts / indices.shape[1] * codes, 1 - DECAY)
         idle = self.usage < RARE
         self.codebooks[idle] = residuals[:, torch.randint(residuals.shape[1], (codes,))][idle]
         self.usage[idle] = 2 * RARE
@@ -75,7 +76,7 @@ class StepListener(nn.Module):
     def forward(self, windows: Tensor) -> tuple[Tensor, Tensor]:
         """Windows (N, 21, 80, 3) to vectors (N, width), and the quantiser's loss."""
         patches = self.front_end(windows)  # (N, 13, 8, thin)
-        quantised, loss = self.rvq(self.norm(patches.flatten(0, 2)))
+        quantised, loss = self.rvq(self.norm(patches.flatten(0, 2)).float())
         x = self.layer((quantised.view(patches.shape) + self.time + self.band).flatten(1, 2))
         coded, plain = (
             (self.importance(x).softmax(dim=1) * x).sum(dim=1),

@@ -8,8 +8,10 @@ import torch
 from torch import nn
 
 from course_lib.charts.chart import Chart, slot_grid
+from course_lib.charts.consensus import consensus
 from course_lib.charts.corpus import Take
 from course_lib.charts.excerpts import whole_take
+from course_lib.charts.placement import Placement
 from course_lib.charts.tokens import HOLD, tokens_to_rows
 from course_lib.exercise import exercise
 from course_lib.training.loop import device_of
@@ -48,6 +50,15 @@ def placed(takes: Sequence[Take], predict: Callable[[Take], np.ndarray]) -> list
 def placed_by(model: nn.Module, takes: Sequence[Take]) -> list[Placed]:
     def predict(take: Take) -> np.ndarray:
         return model(*(part.to(device_of(model)) for part in whole_take(take)[:3]))[0].sigmoid().cpu().numpy()
+
+    return placed(takes, predict)
+
+
+@torch.no_grad()
+def placed_by_consensus(model: Placement, takes: Sequence[Take]) -> list[Placed]:
+    def predict(take: Take) -> np.ndarray:
+        audio, meters, bpm, _ = whole_take(take)
+        return consensus(model, model.listen(audio), meters[0].tolist(), float(bpm)).numpy()
 
     return placed(takes, predict)
 

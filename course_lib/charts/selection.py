@@ -11,21 +11,23 @@ from torch import Tensor, nn
 
 from course_lib.charts.blocks import Block, Cache, CrossBlock
 from course_lib.charts.chart import Chart
+from course_lib.charts.echo import chart_echo
 from course_lib.charts.features import step_frames
+from course_lib.charts.feet import STANCES, stances_before
 from course_lib.charts.layers import Memory, mlp
 from course_lib.charts.rvq import StepListener
-from course_lib.charts.timing import SLOTS
+from course_lib.charts.timing import BAR, SLOTS
 from course_lib.charts.tokens import TOKENS, held_before, tokens_to_rows
 from course_lib.exercise import exercise
 from course_lib.paths import asset
 from course_lib.training.checkpoint import load_checkpoint
-from course_lib.training.loop import device_of
 from course_lib.training.settings import updated
 
 START = 0  # stands before the first step. No step has this token, because it is the empty row
 AHEAD = 4  # head k predicts step t + k
 CONTEXT = 500  # steps
 OVERLAP = 100  # steps that a chunk repeats from the one before, so that it does not start cold
+PACES = 10  # whole steps a second
 GAP_EDGES = np.array([0.13, 0.17, 0.26, 0.34, 0.51, 0.76, 1.01, 2.01, 4.01, 8.01, 16.01, 32.01])  # beats
 
 
@@ -42,6 +44,7 @@ class SelectionSizes:
     cross_layers: int = 1
     final_layers: int = 1
     dropout: float = 0.0
+    echo: bool = True
 
 
 class Steps(NamedTuple):
@@ -49,7 +52,11 @@ class Steps(NamedTuple):
 
     previous: Tensor  # (B, T) the token before
     held: Tensor  # (B, T) the panels being held, as four bits
+    stance: Tensor  # (B, T) where the feet probably are
+    echo: Tensor  # (B, T, 256) the vote of the chart's earlier steps
     gaps: Tensor  # (B, T, 2) buckets of the gaps before and after
+    place: Tensor  # (B, T) the sixteenth of the bar, or 16 for a step between two
+    pace: Tensor  # (B, T) the whole chart's steps a second, which stands in for its meter
 
 
 class Survey(NamedTuple):
@@ -70,10 +77,18 @@ def gap_buckets(ticks: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return np.searchsorted(edges, np.stack([gaps[:-1], gaps[1:]], axis=1))
 
 
-def known_steps(ticks: np.ndarray, tokens: np.ndarray) -> Steps:
-    """The inputs for one chart, without the axis B."""
-    parts = np.append(START, tokens[:-1]), held_before(tokens), gap_buckets(ticks, GAP_EDGES)
-    return Steps(*map(torch.from_numpy, parts))
+def rhythm_inputs(ticks: np.ndarray, seconds: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The gaps, places and paces of one chart, which are known before any arrow is."""
+    place = np.where(ticks % 12 == 0, ticks // 12 % (4 * BAR), 4 * BAR)
+    pace = min(int(len(ticks) / (np.ptp(seconds) + 1)), PACES - 1)
+    return gap_buckets(ticks, GAP_EDGES), place, np.full(len(ticks), pace)
+
+
+def known_steps(chart: Chart, votes: np.ndarray | None = None) -> Steps:
+    """The inputs for one chart, without the axis B. `votes` is its echo, if that is already worked out."""
+    tokens, votes = chart.tokens, chart_echo(chart.ticks, chart.tokens) if votes is None else votes
+    parts = np.append(START, tokens[:-1]), held_before(tokens), stances_before(tokens), votes
+    return Steps(*map(torch.from_numpy, (*parts, *rhythm_inputs(chart.ticks, chart.seconds))))
 
 
 def chunks(steps: int) -> Iterator[tuple[int, int, int]]:
@@ -108,6 +123,10 @@ class Selection(nn.Module):
         states = torch.from_numpy(tokens_to_rows(np.arange(TOKENS))) + 4 * torch.arange(4)
         self.register_buffer("states", states, persistent=False)
         self.state, self.held = nn.Embedding(16, thin), nn.Embedding(16, thin)
+        self.stance, self.place, self.pace = (nn.Embedding(n, thin) for n in (STANCES, 4 * BAR + 1, PACES))
+        self.echoed = nn.Embedding(16, thin) if sizes.echo else None
+        for small in (self.stance, self.place, self.pace):
+            small.weight.data *= 0.5
         self.token_blocks = nn.ModuleList(
             Block(thin, heads, dropout, steered=True) for _ in range(sizes.token_layers)
         )
@@ -117,13 +136,16 @@ class Selection(nn.Module):
             Block(width, heads, dropout) for _ in range(sizes.cross_layers + sizes.final_layers)
         )
         self.norm, self.to_tokens = nn.LayerNorm(width), nn.Linear(width, AHEAD * TOKENS)
+        self.trust = nn.Linear(width, 1) if sizes.echo else None  # how far to follow the echo at each step
 
     def hear(self, mel: np.ndarray | None, seconds: np.ndarray) -> Tensor:
         """A vector (steps, width) for the sound at each of `seconds`. `mel` is None if there is no audio."""
         if mel is None:
             return self.unheard.expand(len(seconds), -1)
         pieces = (step_frames(mel, piece) for piece in np.array_split(seconds, 1 + len(seconds) // 256))
-        return torch.cat([self.listener(torch.from_numpy(piece).to(device_of(self)))[0] for piece in pieces])
+        return torch.cat(
+            [self.listener(torch.from_numpy(piece).to(self.unheard.device))[0] for piece in pieces]
+        )
 
     def survey(self, heard: Tensor, gaps: Tensor, real: Tensor) -> Survey:
         """Read `heard` (B, T, width) and `gaps` (B, T, 2) in both directions. `real` (B, T) is False on padding."""
@@ -136,8 +158,11 @@ class Selection(nn.Module):
     def forward(self, steps: Steps, survey: Survey, cache: Cache | None = None) -> Tensor:
         """Logits (B, T, 4, 256). With a `cache`, `steps` are only the ones that it has not yet seen."""
         start = next(iter(cache.values()))[0].shape[2] if cache else 0
-        x = (self.state(self.states[steps.previous]).sum(dim=2) + self.held(steps.held)) / 3
-        steering = self.token_gaps(steps.gaps)
+        x = self.state(self.states[steps.previous]).sum(dim=2) + self.held(steps.held)
+        x = x + self.stance(steps.stance) + self.place(steps.place) + self.pace(steps.pace)
+        if self.echoed:
+            x = x + steps.echo @ self.echoed(self.states).sum(dim=1)
+        x, steering = x / 3, self.token_gaps(steps.gaps)
         for block in self.token_blocks:
             x = block(x, steering, cache=cache)
         x = self.widen(x)
@@ -145,13 +170,17 @@ class Selection(nn.Module):
             if index < len(self.cross_blocks):
                 x = self.cross_blocks[index](x, start, survey.memories[index], survey.padding)
             x = block(x, cache=cache)
-        return self.to_tokens(self.norm(x)).unflatten(-1, (AHEAD, TOKENS))
+        x = self.norm(x)
+        logits = self.to_tokens(x).unflatten(-1, (AHEAD, TOKENS))
+        if self.trust:
+            logits[:, :, 0] += 2 * self.trust(x).sigmoid() * torch.log1p(steps.echo / 0.03)
+        return logits
 
 
 @torch.no_grad()
 def next_step_logits(model: Selection, chart: Chart, mel: np.ndarray | None = None) -> np.ndarray:
     """(steps, 256): the first head's logits for each of a chart's steps, given the true steps before it."""
-    known, heard = known_steps(chart.ticks, chart.tokens), model.hear(mel, chart.seconds)
+    known, heard = known_steps(chart), model.hear(mel, chart.seconds)
     logits = []
     for first, new, end in chunks(len(chart.ticks)):
         steps = Steps(*(part[None, first:end].to(heard.device) for part in known))

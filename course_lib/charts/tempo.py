@@ -46,7 +46,20 @@ def find_tempo(flux: np.ndarray) -> float:
         best = tempos[
             np.sum([pulse_strength(flux, pulses * tempos, FPS) for pulses in PULSES], axis=0).argmax()
         ]
-    return round(float(best), 3)
+    return round(_without_drift(flux, float(best)), 3)
+
+
+def _without_drift(flux: np.ndarray, bpm: float) -> float:
+    """Correct `bpm` by the drift that most stretches agree on. A splice in the song pulls a Fourier sum, not this."""
+    period = 60 / bpm
+    beats = np.arange(0, len(flux) / FPS - period, period)
+    if len(beats) < 4 * STRETCH:
+        return bpm
+    parts = np.array_split(beats, min(len(beats) // (STRETCH // 2), 64))
+    late, when = _lateness(flux, parts, period), np.array([part.mean() for part in parts])
+    first, second = np.triu_indices(len(parts), 1)
+    slopes = (late[second] - late[first]) / (when[second] - when[first])  # of each pair: Theil and Sen's fit
+    return bpm * (1 - float(np.median(slopes)))
 
 
 def beat_profile(flux: np.ndarray, beats: np.ndarray, period: float) -> np.ndarray:
@@ -103,7 +116,13 @@ def _steadiness(flux: np.ndarray, beats: np.ndarray, period: float) -> float:
     if strengths[0] <= PROMINENT * np.median(strengths):
         return 0.0
     parts = np.array_split(beats, min(max(len(beats) // STRETCH, 4), len(beats)))
+    return float(np.mean(np.abs(_lateness(flux, parts, period)) < 0.015))
+
+
+def _lateness(flux: np.ndarray, parts: list[np.ndarray], period: float) -> np.ndarray:
+    """For each stretch of beats, the seconds by which its hits follow the eighths of all the other stretches."""
     profiles = np.stack([beat_profile(flux, part, period).reshape(2, -1).sum(axis=0) for part in parts])
-    match = np.fft.irfft(np.fft.rfft(profiles) * np.fft.rfft(profiles.sum(axis=0) - profiles).conj())
-    shifts = np.minimum(match.argmax(axis=1), PHASES // 2 - match.argmax(axis=1)) / PHASES * period
-    return float(np.mean(shifts < 0.015))
+    match = np.fft.irfft(
+        np.fft.rfft(profiles) * np.fft.rfft(profiles.sum(axis=0) - profiles).conj(), 8 * PHASES
+    )
+    return ((match.argmax(axis=1) / (8 * PHASES) + 0.5) % 1 - 0.5) * period / 2

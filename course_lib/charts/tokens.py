@@ -28,6 +28,12 @@ def mirror_tokens(tokens: np.ndarray, order: tuple[int, ...]) -> np.ndarray:
     return rows_to_tokens(tokens_to_rows(tokens)[..., list(order)])
 
 
+# (4, 256): every token in each mirror
+MIRRORED = np.stack(
+    [tokens_to_rows(np.arange(TOKENS))[:, order] @ 4 ** np.arange(4) for order in MIRRORS.values()]
+)
+
+
 def held_before(tokens: np.ndarray) -> np.ndarray:
     """For each of a chart's tokens (steps,), the panels held as it arrives: (steps,), with bit i for panel i."""
     rows = tokens_to_rows(tokens)

@@ -1,20 +1,23 @@
 """`course train placement`: train the diagnostic network on human charts, then placement against it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import binary_cross_entropy_with_logits
 
 from course_lib.charts.corpus import Take, band_take, chart_songs, guitar_takes, validation_takes
 from course_lib.charts.diagnostic import Diagnostic, diagnostic_loss, reading_losses
 from course_lib.charts.excerpts import CHARTS, Excerpts, disguised, draw_excerpt, stacked
 from course_lib.charts.guitar import DEBIAN_FOLDER
+from course_lib.charts.packs import pack_takes
 from course_lib.charts.placement import SECTION, Placement, PlacementSizes
 from course_lib.charts.scores import best_threshold, placed_by, pooled_f1
 from course_lib.charts.timing import SLOTS
-from course_lib.training.loop import fit
+from course_lib.exercise import exercise
+from course_lib.training.loop import Model, fit
 from course_lib.training.run import History, Run
 from course_lib.training.settings import LoopSettings
 
@@ -22,6 +25,7 @@ from course_lib.training.settings import LoopSettings
 @dataclass(frozen=True)
 class Settings(LoopSettings):
     model: PlacementSizes = PlacementSizes()
+    data: str = ""  # a folder of simfile packs, in place of the band and the guitar songs
     beats: int = SECTION  # in an excerpt
     songs: int = 1000  # the most to use from each split
     takes: int = 3  # that the band plays of each song
@@ -46,7 +50,9 @@ PRESETS = {
     "laptop": Settings(steps=1500, batch=3, learning_rate=3e-3, averaging=0.99, validate_every=150),
     "paper": Settings(
         steps=5000,
-        batch=32,
+        batch=1,
+        accumulate=32,
+        precision="auto",
         learning_rate=1e-4,
         beats=6 * SECTION,
         takes=10,
@@ -57,6 +63,7 @@ PRESETS = {
 }
 
 
+@exercise
 def placement_loss(logits: Tensor, grids: Tensor) -> Tensor:
     """The mean over all entries of weight * binary cross-entropy, for `logits` and `grids` (..., 48).
 
@@ -85,20 +92,28 @@ def train_diagnostic(takes: list[Take], settings: Settings) -> Diagnostic:
     return diagnostic.requires_grad_(False).train()  # it has no dropout, and cuDNN's LSTM needs this mode
 
 
-def train(settings: Settings, out: Path | None = None, resume: bool = False) -> tuple[Placement, History]:
+def takes_for(settings: Settings) -> tuple[list[Take], list[Take], dict[str, list[Take]]]:
+    """The dance charts and the guitar charts to train on, and the takes to validate on, by kind of audio."""
+    if settings.data:
+        splits = pack_takes(Path(settings.data))
+        return splits["train"][: settings.songs], [], {"heard": splits["validation"][: settings.songs]}
     songs = chart_songs("train")[: settings.songs]
     band = [band_take(song, number) for song in songs for number in range(settings.takes)]
-    rock = guitar_takes(settings.guitar)
-    held_out = validation_takes(settings.songs)
-    diagnostic = train_diagnostic(band, settings) if settings.diagnostic_weight else None
+    return band, guitar_takes(settings.guitar), validation_takes(settings.songs)
+
+
+def train_network(make: Callable[[], Model], settings: Settings, run: Run | None) -> tuple[Model, History]:
+    """Train the network that `make` returns, which may be any that is called as `Placement` is."""
+    dance, rock, held_out = takes_for(settings)
+    diagnostic = train_diagnostic(dance, settings) if settings.diagnostic_weight else None
 
     def draw(step: int) -> Excerpts:
-        takes = rock if rock and torch.rand(()) < settings.guitar_share else band
+        takes = rock if rock and torch.rand(()) < settings.guitar_share else dance
         return disguised(
-            draw_excerpt(takes, settings.beats), draw_excerpt(rock or band, settings.beats).audio
+            draw_excerpt(takes, settings.beats), draw_excerpt(rock or dance, settings.beats).audio
         )
 
-    def losses(model: Placement, batch: Excerpts) -> dict[str, Tensor]:
+    def losses(model: nn.Module, batch: Excerpts) -> dict[str, Tensor]:
         logits = model(batch.audio, batch.meters, batch.bpm)
         terms = {"slots": placement_loss(logits, batch.grids)}
         if diagnostic:
@@ -108,16 +123,15 @@ def train(settings: Settings, out: Path | None = None, resume: bool = False) -> 
             terms["diagnostic"] = settings.diagnostic_weight * misread
         return terms
 
-    def validate(model: Placement) -> dict[str, float]:
-        """One minus the mean F1 on the two kinds of audio, at the threshold that is best for them together."""
+    def validate(model: nn.Module) -> dict[str, float]:
+        """One minus the mean F1 over the kinds of audio, at the threshold that is best for them together."""
         charts = {name: placed_by(model, takes) for name, takes in held_out.items()}
-        threshold = best_threshold(charts["heard"] + charts["band"])
+        threshold = best_threshold([chart for kind in charts.values() for chart in kind])
         scores = {f"f1_{name}": pooled_f1(charts[name], threshold) for name in charts}
-        return {"validation": 1 - sum(scores.values()) / 2, "threshold": threshold, **scores}
+        return {"validation": 1 - sum(scores.values()) / len(scores), "threshold": threshold, **scores}
 
     torch.manual_seed(settings.seed)
-    model = Placement(settings.model)
-    run = Run(out, "placement", settings, resume) if out else None
+    model = make()
     history = fit(
         model,
         losses,
@@ -127,3 +141,8 @@ def train(settings: Settings, out: Path | None = None, resume: bool = False) -> 
         run,
     )
     return model, history
+
+
+def train(settings: Settings, out: Path | None = None, resume: bool = False) -> tuple[Placement, History]:
+    run = Run(out, "placement", settings, resume) if out else None
+    return train_network(lambda: Placement(settings.model), settings, run)

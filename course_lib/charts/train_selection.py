@@ -1,6 +1,7 @@
 """`course train selection`: train the network that chooses the arrows."""
 
-from dataclasses import dataclass
+import functools
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +13,9 @@ from torch.nn.utils.rnn import pad_sequence
 
 from course_lib.charts.chart import Chart
 from course_lib.charts.corpus import Take, band_take, chart_songs
+from course_lib.charts.echo import chart_echo
 from course_lib.charts.features import step_frames
+from course_lib.charts.packs import pack_takes
 from course_lib.charts.scores import selection_scores
 from course_lib.charts.selection import (
     AHEAD,
@@ -24,7 +27,7 @@ from course_lib.charts.selection import (
     known_steps,
     next_step_logits,
 )
-from course_lib.charts.tokens import MIRRORS, mirror_tokens
+from course_lib.charts.tokens import MIRRORED
 from course_lib.exercise import exercise
 from course_lib.training.loop import fit
 from course_lib.training.run import History, Run
@@ -38,6 +41,7 @@ class Settings(LoopSettings):
     """`batch` counts steps, not charts."""
 
     model: SelectionSizes = SelectionSizes()
+    data: str = ""  # a folder of simfile packs, in place of the course's charts
     lengths: tuple[int, ...] = (64,) * 14 + (128, CONTEXT)  # of the excerpts, in turn; short ones cost less
     heard: int = 64  # steps of each batch that come with their sound, which is costly to encode
     songs: int = 1000  # the most to use from each split
@@ -54,14 +58,18 @@ PRESETS = {
         songs=1,
         model=SelectionSizes(width=8, token_width=8, heads=1, token_layers=1, final_layers=0),
     ),
-    "laptop": Settings(steps=1500, batch=1024, learning_rate=4e-3, weight_decay=0.1, averaging=0.99),
+    "laptop": Settings(
+        steps=1200, batch=1024, learning_rate=4e-3, weight_decay=0.2, averaging=0.99, validate_every=200
+    ),
     "paper": Settings(
         steps=10_000,
-        batch=32 * CONTEXT,
+        batch=CONTEXT,
+        accumulate=32,
+        precision="auto",
         learning_rate=3e-4,
         weight_decay=0.05,
         lengths=(CONTEXT,),
-        heard=28 * CONTEXT,
+        heard=CONTEXT - 50,
         token_dropout=0.2,
         model=SelectionSizes((32, 32, 64, 256), 4, 512, 256, 8, 128, 2, 4, 2, 4, dropout=0.1),
     ),
@@ -118,7 +126,7 @@ def draw_steps(takes: list[Take], settings: Settings, step: int) -> Batch:
     odds = torch.tensor([float(len(chart.ticks)) for chart, _ in charts])
     drawn = [charts[index] for index in torch.multinomial(odds, max(settings.batch // length, 1), True)]
     rows, places = zip(*(_excerpt(chart, length) for chart, _ in drawn), strict=True)
-    previous, held, gaps, targets = (
+    previous, *others, targets = (
         pad_sequence(list(part), batch_first=True) for part in zip(*rows, strict=True)
     )
     previous[torch.rand(previous.shape) < progress * settings.token_dropout] = START
@@ -129,7 +137,7 @@ def draw_steps(takes: list[Take], settings: Settings, step: int) -> Batch:
         if row * width < settings.heard
     ]
     return Batch(
-        Steps(previous, held, gaps),
+        Steps(previous, *others),
         targets.masked_fill(targets == 0, PADDING),
         torch.from_numpy(np.concatenate(windows)),
         torch.tensor(progress),
@@ -137,19 +145,33 @@ def draw_steps(takes: list[Take], settings: Settings, step: int) -> Batch:
 
 
 def _excerpt(chart: Chart, length: int) -> tuple[list[Tensor], slice]:
-    tokens = mirror_tokens(chart.tokens, list(MIRRORS.values())[int(torch.randint(4, ()))])
-    first = int(torch.randint(max(len(tokens) - length, 0) + 1, ()))
-    where = slice(first, first + length)
-    return [part[where] for part in (*known_steps(chart.ticks, tokens), torch.from_numpy(tokens))], where
+    mirror = int(torch.randint(4, ()))
+    first = int(torch.randint(max(len(chart.ticks) - length, 0) + 1, ()))
+    where, tokens = slice(first, first + length), torch.from_numpy(MIRRORED[mirror, chart.tokens])
+    steps = Steps(*(part[where] for part in _inputs(chart)[mirror]))
+    return [*steps._replace(echo=steps.echo[:, MIRRORED[mirror]].float()), tokens[where]], where
+
+
+@functools.lru_cache(maxsize=4096)
+def _inputs(chart: Chart) -> list[Steps]:
+    """A chart's inputs in each mirror. They share one echo, whose columns are still to be mirrored."""
+    votes = chart_echo(chart.ticks, chart.tokens).astype(np.float16)
+    return [known_steps(replace(chart, tokens=mirror[chart.tokens]), votes) for mirror in MIRRORED]
 
 
 def train(settings: Settings, out: Path | None = None, resume: bool = False) -> tuple[Selection, History]:
-    takes = [band_take(song, 0) for song in chart_songs("train")[: settings.songs]]
-    held_out = [chart for song in chart_songs("validation")[: settings.songs] for chart in song.charts]
+    held_out: dict[Chart, np.ndarray | None]  # each chart, and its song's spectrogram
+    if settings.data:
+        splits = {name: takes[: settings.songs] for name, takes in pack_takes(Path(settings.data)).items()}
+        takes, held_out = splits["train"], {c: take.mel for take in splits["validation"] for c in take.charts}
+    else:  # validated without audio, because the band's long notes give the holds away
+        takes = [band_take(song, 0) for song in chart_songs("train")[: settings.songs]]
+        held_out = {c: None for song in chart_songs("validation")[: settings.songs] for c in song.charts}
 
     def validate(model: Selection) -> dict[str, float]:
-        """Without audio, because the band's long notes give the holds away."""
-        scores = selection_scores(held_out, lambda chart: next_step_logits(model, chart))
+        scores = selection_scores(
+            list(held_out), lambda chart: next_step_logits(model, chart, held_out[chart])
+        )
         return {"validation": 1 - scores["top-1"], "top_3": scores["top-3"], "hold": scores["hold"]}
 
     torch.manual_seed(settings.seed)

@@ -10,7 +10,12 @@ from course_lib.cli.evaluate import results_json
 from course_lib.errors import CourseError
 
 # Each module has study(runs, preset), which trains what it lacks and returns its measurements.
-STUDIES = {"hfsq": "course_lib.duet.study_hfsq", "duet": "course_lib.duet.study_duet"}
+STUDIES = {
+    "hfsq": "course_lib.duet.study_hfsq",
+    "duet": "course_lib.duet.study_duet",
+    "placement": "course_lib.charts.study_placement",
+    "selection": "course_lib.charts.study_selection",
+}
 
 
 def ablate(

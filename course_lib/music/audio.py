@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-import librosa
 import numpy as np
 import soundfile
+import soxr
 
 from course_lib.errors import CourseError
 from course_lib.files import replacing
@@ -20,7 +20,9 @@ def resample(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
     samples = np.asarray(samples, dtype=np.float32)
     if rate == new_rate or len(samples) == 0:
         return samples
-    return librosa.resample(samples, orig_sr=rate, target_sr=new_rate)
+    # librosa would call soxr too, after two seconds of imports.
+    resampled, length = soxr.resample(samples, rate, new_rate), -(-len(samples) * new_rate // rate)
+    return np.pad(resampled[:length], (0, max(length - len(resampled), 0)))
 
 
 def load_audio(path: Path, rate: int) -> np.ndarray:

@@ -1,16 +1,18 @@
 """Pictures of step charts, and the player for notebooks."""
 
 import html
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from IPython.display import display
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
 from PIL import Image, ImageDraw
 
 from course_lib.charts.chart import Chart, Song
-from course_lib.charts.features import FPS, RATE
+from course_lib.charts.features import BANDS, FPS, FRAMES, LEAD, RATE, WINDOWS
 from course_lib.charts.timing import SLOTS, steady
 from course_lib.settings import stored_viewers
 from course_lib.viz.chart_page import ARROW_COLOURS, arrows_of, chart_page, ogg_bytes
@@ -24,6 +26,12 @@ TURNS = (-1j, -1, 1, 1j)  # from an up arrow to left, down, up and right
 
 def _outline(panel: int, x: float, y: float, size: float) -> list[tuple[float, float]]:
     return [(x + corner.real, y + corner.imag) for corner in size * ARROW * TURNS[panel]]
+
+
+def _colour_legend(figure: Figure, columns: int = 4) -> None:
+    names = ("on the beat", "eighth", "sixteenth", "other")
+    patches = [Patch(color=colour, label=name) for colour, name in zip(ARROW_COLOURS, names, strict=True)]
+    figure.legend(handles=patches, loc="outside lower center", ncols=columns, frameon=False)
 
 
 def plot_charts(charts: Mapping[str, Chart], first: int, alt: str, beats: int = 8) -> None:
@@ -41,6 +49,7 @@ def plot_charts(charts: Mapping[str, Chart], first: int, alt: str, beats: int = 
         axes.set_xticks(np.arange(4) / 2, list("LDUR"))
         axes.grid(axis="y", color="#EEEEEE")
     grid[0, 0].set_ylabel("beat")
+    _colour_legend(figure, 4 if len(charts) > 2 else 2)
     show(figure, alt)
 
 
@@ -75,7 +84,7 @@ def scroll_frame(titles: list[str], arrows: list[Any], now: float) -> Image.Imag
 
 def plot_grids(grids: Mapping[str, Any], first: int, alt: str, beats: int = 16) -> None:
     """Grids (beats, 48) of steps or probabilities, one above another, as a stem at each slot."""
-    figure, rows = panels(1, len(grids), height=0.6 + 0.8 * len(grids), sharex=True, squeeze=False)
+    figure, rows = panels(1, len(grids), height=0.9 + 0.8 * len(grids), sharex=True, squeeze=False)
     for axes, (title, grid) in zip(rows[:, 0], grids.items(), strict=True):
         heights = numbers(grid)[first : first + beats].ravel().astype(float)
         colours = [ARROW_COLOURS[sum(slot % gap > 0 for gap in (48, 24, 12))] for slot in range(len(heights))]
@@ -83,6 +92,7 @@ def plot_grids(grids: Mapping[str, Any], first: int, alt: str, beats: int = 16) 
         axes.set(ylim=(0, 1.05), yticks=[0, 1])
         axes.set_ylabel(title, rotation=0, ha="right", va="center")
     rows[-1, 0].set_xlabel("beat")
+    _colour_legend(figure)
     show(figure, alt)
 
 
@@ -97,6 +107,34 @@ def plot_steps_on_audio(
     axes.vlines(seconds, 0, 80, "white", linewidth=1.2)
     axes.plot(seconds, np.full(len(seconds), 83), "v", color=INK)
     axes.set(xlim=edges, ylim=(0, 86), xlabel="seconds", ylabel="mel band")
+    show(figure, alt)
+
+
+def plot_paces(charts: Sequence[Chart], alt: str) -> None:
+    """Each chart as a dot: its meter against its steps a beat, and against its steps a second."""
+    figure, grid = panels(2, sharey=True)
+    paces = {
+        "steps a beat": [SLOTS * len(chart.ticks) / np.ptp(chart.ticks) for chart in charts],
+        "steps a second": [len(chart.ticks) / np.ptp(chart.seconds) for chart in charts],
+    }
+    meters = [chart.meter for chart in charts]
+    for axes, (label, pace) in zip(grid, paces.items(), strict=True):
+        axes.scatter(pace, meters, s=14, alpha=0.7)
+        axes.set(xlabel=label, title=f"correlation {np.corrcoef(pace, meters)[0, 1]:.2f}")
+    grid[0].set_ylabel("meter")
+    show(figure, alt)
+
+
+def plot_beats(frames: np.ndarray, alt: str) -> None:
+    """Beats (T, 32, 80, 3) side by side, with a row of pictures for each of the three windows."""
+    figure, rows = panels(1, 3, height=4.6, sharex=True)
+    picture, start = frames.reshape(-1, *frames.shape[2:]).astype(float), -(LEAD + 0.5) / FRAMES
+    for index, axes in enumerate(rows):
+        extent = (start, start + len(frames), 0, BANDS)
+        axes.imshow(picture[..., index].T, origin="lower", aspect="auto", extent=extent, vmin=-2, vmax=2.5)
+        axes.vlines(start + np.arange(1, len(frames)), 0, BANDS, "white", linewidth=1.5)
+        axes.set(ylabel=f"{1000 * WINDOWS[index] / RATE:.0f} ms window\nmel band")
+    rows[-1].set(xlabel="beat", xticks=range(len(frames)))
     show(figure, alt)
 
 

@@ -24,12 +24,18 @@ ANSWERS = {
     "binarise": [
         Wrong(" + (probabilities - probabilities.detach())", "", "gradient is 0"),
         Wrong("> threshold", "> 0.5", "ignores"),
+        Wrong("> threshold", ">= threshold", "not above"),
         Right("", "return probabilities + ((probabilities > threshold).float() - probabilities).detach()"),
     ],
     "diagnostic_loss": [
         Wrong("logits.sigmoid()", "logits + 0.5", "not the logits"),
         Wrong("binarise(logits.sigmoid(), THRESHOLD)", "logits.sigmoid()", "shown probabilities"),
         Wrong("binarise(logits.sigmoid(), THRESHOLD)", "(logits > 0).float()", "no gradient"),
+        Wrong(
+            "binarise(logits.sigmoid(), THRESHOLD)",
+            "(logits >= 0) + logits.sigmoid() - logits.sigmoid().detach()",
+            "exactly 0.5",
+        ),
         Wrong(" + cross_entropy(bpm_logits, bpm_class)", "", "missing"),
     ],
 }

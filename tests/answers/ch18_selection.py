@@ -5,9 +5,10 @@ ANSWERS = {
         Wrong(" / SLOTS", "", "in ticks"),
         Wrong("gaps[:-1], gaps[1:]", "gaps[1:], gaps[:-1]", "swapped"),
         Wrong("prepend=ticks[0]", "prepend=0", "first step"),
+        Wrong("axis=1))", "axis=1), side='right')", "equals the gap"),
         Right(
             "np.searchsorted(edges, np.stack([gaps[:-1], gaps[1:]], axis=1))",
-            "np.digitize(np.c_[gaps[:-1], gaps[1:]], edges)",
+            "np.digitize(np.c_[gaps[:-1], gaps[1:]], edges, right=True)",
         ),
     ],
     "residual_quantise": [

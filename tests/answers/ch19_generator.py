@@ -18,6 +18,8 @@ ANSWERS = {
         Wrong(".masked_fill(~allowed, -torch.inf)", "", "not allowed"),
         Wrong(" - chances < share", " < share", "crosses"),
         Wrong("< share", "< 2", "tail"),
+        Wrong("< share", "<= share", "keeps two"),
+        Wrong("<= uniform", "< uniform", "does not exceed"),
         Right(
             "(running / running[:, -1:] <= uniform[:, None]).sum(dim=1, keepdim=True)",
             "torch.searchsorted(running, uniform[:, None] * running[:, -1:], right=True)",

@@ -8,16 +8,27 @@ from course_lib.charts import train_placement, train_selection
 from course_lib.charts.baselines import count_ngrams, ngram_scores, slot_frequencies
 from course_lib.charts.blocks import RelativeBias
 from course_lib.charts.chart import Chart
-from course_lib.charts.decoding import choose_arrows, discourage_repeats
+from course_lib.charts.consensus import consensus, like_bars_agree, pulled
+from course_lib.charts.decoding import (
+    JUMPS,
+    choose_arrows,
+    curb_habits,
+    discourage_repeats,
+    of_one_kind,
+    sample_nucleus,
+)
 from course_lib.charts.diagnostic import Diagnostic, diagnostic_loss, ordinal_loss
-from course_lib.charts.feet import impossible_steps
+from course_lib.charts.echo import chart_echo, echo, rhythm_clues
+from course_lib.charts.feet import footwork, impossible_steps, stances_before
 from course_lib.charts.generate import pick_steps, slot_probabilities
 from course_lib.charts.placement import Placement, load_placement
+from course_lib.charts.rivals import BeatNetwork, OnsetNetwork
 from course_lib.charts.rvq import RVQ, residual_quantise
 from course_lib.charts.scores import Placed, placement_scores, selection_scores
-from course_lib.charts.selection import Selection, chunks, load_selection, next_step_logits
+from course_lib.charts.selection import Selection, chunks, known_steps, load_selection, next_step_logits
 from course_lib.charts.studio import studio_charts
 from course_lib.charts.timing import steady
+from course_lib.charts.tokens import MIRRORED
 
 TINY = train_placement.PRESETS["smoke"].model
 
@@ -47,8 +58,27 @@ def test_listening_in_pieces_is_the_same_as_at_once(hierarchy):
     model, timing = Placement(replace(TINY, hierarchy=hierarchy)), steady(200)
     mel = np.random.default_rng(0).standard_normal((4190, 80, 3), dtype=np.float32)
     audio = torch.from_numpy(beat_frames(mel, timing.beat_times(140)))[None]
-    whole = model(audio, torch.tensor([[2, 8]]), torch.tensor([200.0]))[0].sigmoid().detach()
+    whole = consensus(model, model.listen(audio), [2, 8], 200.0).detach()
     assert np.allclose(slot_probabilities(model, mel, timing, [2, 8]), whole, atol=1e-4)
+
+
+@pytest.mark.parametrize("beats", [1, 4, 14])
+def test_bars_that_sound_unlike_keep_their_own_steps(beats):
+    torch.manual_seed(0)
+    chances = torch.rand(2, beats, 48)
+    assert torch.allclose(like_bars_agree(chances, torch.randn(beats, 8)), chances, atol=1e-3)
+
+
+def test_bars_that_sound_alike_share_their_steps():
+    torch.manual_seed(0)
+    chances, heard = torch.rand(4, 192), torch.randn(3, 4, 8)[[0, 1, 2, 0]].view(16, 8)
+    bars = like_bars_agree(chances.view(1, 16, 48), heard).view(4, 192)
+    assert torch.allclose(bars[[0, 3]], (chances[0] + chances[3]) / 2, atol=1e-3)
+
+
+def test_a_chart_is_pulled_half_way_to_its_usual_number_of_steps():
+    chances = (torch.arange(-47.75, 48) / 10).sigmoid().view(2, 48)
+    assert [int((pulled(chances, steps, 0.5) > 0.5).sum()) for steps in (8, 88)] == [28, 68]
 
 
 def test_the_diagnostic_knows_near_from_far_and_reaches_the_logits():
@@ -141,3 +171,71 @@ def test_each_recipe_trains_offline_and_its_run_loads(studio_only, tmp_path, rec
     assert [row["step"] for row in history] == [2, 4] and 0 <= history[-1]["validation"] <= 1
     for name, saved in load(tmp_path / "run/model.safetensors").state_dict().items():
         assert torch.allclose(saved, model.state_dict()[name], rtol=1e-2, atol=1e-3)
+
+
+@pytest.mark.parametrize("make", [OnsetNetwork, BeatNetwork])
+def test_a_rival_treats_each_song_and_meter_apart(make):
+    torch.manual_seed(0)
+    model, audio = make(), torch.randn(2, 3, 32, 80, 3)
+    meters, bpm = torch.tensor([[2, 5, 9], [3, 6, 8]]), torch.tensor([120.0, 180])
+    logits = model(audio, meters, bpm)
+    assert logits.shape == (2, 3, 3, 48) and not torch.allclose(logits[1, 0], logits[1, 2])
+    assert torch.allclose(logits[1, 2], model(audio[1:], meters[1:, 2:], bpm[1:])[0, 0], atol=1e-5)
+
+
+def test_the_echo_follows_a_mirrored_passage_and_a_step_at_a_time_is_the_same():
+    passage = np.random.default_rng(0).choice([1, 4, 16, 64, 65], 32)
+    tokens, ticks = np.append(passage, MIRRORED[1, passage]), 24 * np.arange(64)
+    votes = chart_echo(ticks, tokens)
+    assert votes[0, 0] == 1 and (votes[40:].argmax(axis=1) == tokens[40:]).all()
+    assert np.allclose(chart_echo(ticks, MIRRORED[3, tokens]), votes[:, MIRRORED[3]], atol=1e-6)
+    known = np.where(np.arange(64) < 50, tokens, 0)
+    assert np.allclose(echo(rhythm_clues(ticks[None]), known[None], 50, 51)[0, 0], votes[50], atol=1e-6)
+
+
+def test_decoding_gives_the_network_the_inputs_that_training_does(untrained):
+    chart, seen = studio_charts(0, 8).charts[-1], []
+    with untrained.register_forward_pre_hook(lambda model, inputs: seen.append(inputs[0])):
+        (tokens,) = choose_arrows(untrained, [chart.ticks], chart.timing)
+    for given, wanted in zip(
+        zip(*seen, strict=True), known_steps(replace(chart, tokens=tokens)), strict=True
+    ):
+        assert torch.allclose(torch.cat(given, dim=1)[0], wanted, atol=1e-6)
+
+
+def test_the_feet_take_turns_and_keep_a_panel_that_they_stand_on():
+    left, down, up, right = 1, 4, 16, 64
+    stances = stances_before(np.array([left, down, down, up, right, down + up, left]))
+    feet = [("LDUR"[s // 8] + "LDUR"[s // 2 % 4]) for s in stances]
+    assert feet == ["LR", "LR", "LD", "LD", "UD", "UR", "DU"]
+
+
+def test_drawing_the_kind_first_keeps_the_jumps_that_a_nucleus_cuts_off():
+    chances = torch.zeros(100, 256)
+    chances[:, [1, 4, 16, 64]], chances[:, [5, 17, 20, 65, 68, 80]] = 0.92 / 4, 0.08 / 6
+    uniform, allowed = (torch.arange(100) + 0.5) / 100, chances > 0
+    narrowed = of_one_kind(chances.log(), allowed, uniform)
+    jumps = [JUMPS[sample_nucleus(chances.log(), mask, 0.9, uniform)].sum() for mask in (allowed, narrowed)]
+    assert jumps == [0, 8]
+
+
+def test_only_a_habit_is_curbed():
+    recent = [[1, 4, 16, 64] * 4, [65, 20, 5, 80] * 4, [1, 1, 4, 4] * 4, [1, 64] * 8]
+    logits = curb_habits(torch.zeros(4, 256), torch.tensor(recent))
+    assert logits[3].nonzero().tolist() == [[1]]
+    assert not logits[0].any() and torch.equal(logits[1] < 0, JUMPS) and logits[2].nonzero().tolist() == [[4]]
+
+
+def test_the_shipped_network_writes_jumps_and_holds_but_not_only_those():
+    rhythms = [chart.ticks for seed in range(3) for chart in studio_charts(seed, 24).charts[1:4]]
+    arrows = choose_arrows(load_selection(), rhythms, steady(140))
+    each = [footwork([Chart(*parts, 5, steady(140))]) for parts in zip(rhythms, arrows, strict=True)]
+    for kind in ("jumps", "holds"):
+        assert np.mean([row[kind] for row in each]) > 2.5 and max(row[kind] for row in each) < 30
+
+
+def test_no_jump_comes_before_the_last_has_landed(untrained):
+    fast, slow = (
+        JUMPS[t] for t in choose_arrows(untrained, [12 * np.arange(60), 96 * np.arange(60)], steady(120))
+    )
+    assert fast.any() and not (fast[1:] & fast[:-1]).any() and (slow[1:] & slow[:-1]).any()

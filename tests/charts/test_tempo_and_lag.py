@@ -32,3 +32,10 @@ def test_a_click_has_the_same_frame_of_its_beat_at_any_tempo(bpm):
     samples[np.round((beats + 30 / bpm) * RATE).astype(int)] = 1
     frames = beat_frames(analyse(samples)[0], beats)
     assert frames.shape == (4, 32, 80, 3) and (frames[..., 0].mean(axis=2).argmax(axis=1) == 20).all()
+
+
+def test_a_splice_late_in_the_song_does_not_pull_the_tempo():
+    beats = 0.5 + np.arange(300) / 3
+    samples = np.random.default_rng(0).normal(0, 0.003, 101 * RATE).astype(np.float32)
+    samples[np.round((beats + 0.02 * (beats > 85)) * RATE).astype(int)] = 1
+    assert find_pulse(analyse(samples)[0]).bpm == pytest.approx(180, abs=0.008)

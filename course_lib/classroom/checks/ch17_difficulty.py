@@ -78,6 +78,8 @@ def check_binarise(f: Answer) -> None:
     got = expect.tensor(f(p, 0.3), (9, 48))
     mistakes = {"it ignores `threshold`.": p > 0.5, "the values are still probabilities.": p}
     expect.equal(got, p > 0.3, "the values should be 1 above the threshold, and 0 elsewhere.", mistakes)
+    level = f(torch.tensor([0.25, 0.5, 0.75]), 0.5)
+    expect.equal(level, [0, 0, 1], "a probability that equals the threshold is not above it. Use >, not >=.")
     blocked = {
         "the values are right, but the gradient is 0. Add something that is 0 and has a slope.": 0 * weights
     }
@@ -109,6 +111,9 @@ def check_diagnostic_loss(f: Answer) -> None:
         mistakes,
         1e-6,
     )
+    undecided = f(diagnostic, torch.zeros(2, 6, 48), meter, bpm)
+    advice = "a probability of exactly 0.5 is not above the threshold. Use binarise."
+    expect.equal(undecided, surprises(torch.zeros(2, 6, 48)).sum(), advice, None, 1e-6)
     slope = expect.gradient(got, logits)
     expect.require(slope.any(), "no gradient reaches the logits. Use binarise.")
     grids = (logits > 0).float().requires_grad_()

@@ -35,6 +35,8 @@ def check_gap_buckets(f: Answer) -> None:
         "the gap before the first step should be 0, wherever that step is.": [[3, 1], [1, 2], [2, 3], [3, 0]],
     }
     expect.equal(got, [[0, 1], [1, 2], [2, 3], [3, 0]], "wrong for gaps of 1/4, 1/2 and 2 beats.", mistakes)
+    level = f(np.array([0, 24]), np.array([0.25, 0.5, 1]))
+    expect.equal(level, [[0, 1], [1, 0]], "an edge that equals the gap is not below it. Use >, not >=.")
     gaps, edges = expect.rng().integers(1, 150, 9), np.array([0.13, 0.51, 1.01, 2.01])
     between = (gaps[:, None] / 48 > edges).sum(axis=1).tolist()
     wanted = np.array([[0, *between], [*between, 0]]).T
@@ -110,7 +112,10 @@ def check_selection_losses(f: Answer) -> None:
     model = Selection(SelectionSizes(width=8, token_width=8, heads=1, token_layers=1, final_layers=0)).eval()
     targets = torch.randint(1, 256, (2, 6))
     targets[1, 2:] = -100
-    steps = Steps(torch.randint(256, (2, 6)), torch.randint(16, (2, 6)), torch.randint(13, (2, 6, 2)))
+    previous, held, stance, place, pace = torch.randint(10, (5, 2, 6))
+    steps = Steps(
+        previous, held, stance, torch.rand(2, 6, 256) / 128, torch.randint(13, (2, 6, 2)), place, pace
+    )
     model.unheard.data *= 10
     batch = Batch(steps, targets, torch.randn(7, 21, 80, 3), torch.tensor(0.6))
     got = f(model, batch)

@@ -97,6 +97,16 @@ def check_sample_nucleus(f: Answer) -> None:
     expect.equal(
         got, order[(uniform >= 0.625).long()], "small values of `uniform` should give the likeliest token."
     )
+    even, anything = torch.zeros(4, 4), torch.ones(4, 4, dtype=torch.bool)
+    expect.require(
+        len(f(even, anything, 0.5, torch.tensor([0.1, 0.4, 0.6, 0.9])).unique()) == 2,
+        "of four equal chances, a share of 0.5 keeps two: those before the third add up to 0.5, not to less.",
+    )
+    below, level, above, _ = f(even, anything, 1.0, torch.tensor([0.2, 0.25, 0.3, 0.9]))
+    expect.require(
+        below != level == above,
+        "a running sum that equals `uniform` does not exceed it, so the next token is drawn.",
+    )
     mixed = torch.randn(6, 9)
     best = f(mixed, torch.ones(6, 9, dtype=torch.bool), 0.01, torch.rand(6))
     expect.equal(
