@@ -7,6 +7,7 @@ import typer
 
 from course_lib.cli import (
     ablate,
+    bench,
     chart,
     classroom,
     data,
@@ -42,6 +43,8 @@ app.command("eval")(evaluate.evaluate)
 for command in (humanoid.score, humanoid.track, humanoid.export, humanoid.study):
     app.command()(command)
 app.command()(ablate.ablate)
+app.command()(bench.bench)
+app.command()(bench.measure)
 
 
 def main() -> None:

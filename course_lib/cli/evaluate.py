@@ -51,5 +51,8 @@ def results_json(command: str, measured: dict[str, Any]) -> str:
     """Measurements to four figures, under the command and the data tiers that gave them."""
     from course_lib.data.tiers import tiers_used
 
-    exact = json.dumps({"format": 1, "command": command, "data": tiers_used} | measured)
-    return json.dumps(json.loads(exact, parse_float=lambda text: float(f"{float(text):.4g}")), indent=1)
+    return json.dumps(rounded({"format": 1, "command": command, "data": tiers_used} | measured), indent=1)
+
+
+def rounded(measured: dict[str, Any]) -> dict[str, Any]:
+    return json.loads(json.dumps(measured), parse_float=lambda text: float(f"{float(text):.4g}"))

@@ -38,6 +38,16 @@ def grouped_linear(x: Tensor, weight: Tensor) -> Tensor:
     return torch.einsum("...gi,gio->...go", x, weight)
 
 
+def as_one_matrix(weight: Tensor) -> Tensor:
+    """The block-diagonal matrix (G * i, G * o) that does to flat vectors what `weight` (G, i, o) does to groups.
+
+    Row k of any linear map's matrix is what the map makes of row k of the identity.
+    """
+    groups, inputs, _ = weight.shape
+    identity = torch.eye(groups * inputs, dtype=weight.dtype, device=weight.device)
+    return grouped_linear(identity.unflatten(-1, (groups, inputs)), weight).flatten(1)
+
+
 class HFSQ(nn.Module):
     """The bottleneck of one body stream."""
 
@@ -55,12 +65,14 @@ class HFSQ(nn.Module):
 
     def to_codes(self, v: Tensor) -> Tensor:
         """Codes (B, T, G, R, d) from the encoder's output (B, T, C)."""
-        z = grouped_linear(v.unflatten(-1, (self.groups, -1)), self.narrow)  # (B, T, G, d)
-        return residual_cascade(bound(z, self.levels) / (self.levels // 2), self.levels, self.stages)
+        z = v @ as_one_matrix(self.narrow)  # (B, T, G * d)
+        levels = self.levels.repeat(self.groups)  # channels are rounded one by one, so groups need no axis
+        terms = residual_cascade(bound(z, levels) / (levels // 2), levels, self.stages)  # (B, T, R, G * d)
+        return terms.unflatten(-1, (self.groups, -1)).transpose(-3, -2)
 
     def to_latent(self, codes: Tensor) -> Tensor:
         """The decoder's input (B, T, C) from codes (B, T, G, R, d), which need not lie on the grid."""
-        return grouped_linear(codes.sum(dim=-2), self.widen).flatten(-2)
+        return codes.sum(dim=-2).flatten(-2) @ as_one_matrix(self.widen)
 
     def forward(self, v: Tensor, stages_on: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The latent (B, T, C) from the stages that `stages_on` (R,) leaves on, and the latent loss."""

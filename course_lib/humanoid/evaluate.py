@@ -153,6 +153,7 @@ def _evaluate_run(weights: Path, data: Path | None) -> dict[str, Any]:
     except CourseError:  # if it is no policy either, the next line says why
         settings = updated(Settings(), load_checkpoint(weights, "tracker").settings)
     else:
+        trained_on = _where_now(trained_on, data)
         clips, split = _held_out(data, trained_on)
         poses = prior_scores(load_prior(weights), clips, trained_on)
         numbers = ("loss", "pgs_real", "pgs_jittered", "pgs_reversed")
@@ -160,13 +161,20 @@ def _evaluate_run(weights: Path, data: Path | None) -> dict[str, Any]:
         return {"scores": scores, "poses": poses, "clips": len(clips), "split": split}
     policy = load_policy(weights)
     if data or settings.skill == "general" or (settings.data and Path(settings.data).is_dir()):
-        clips, split = _held_out(data, settings.data, settings.fps or None)
+        clips, split = _held_out(data, _where_now(settings.data, data), settings.fps or None)
     else:
         clips, split = clips_for(settings)[0], "its own clip"
     if not (general := horizon_scores(policy, clips) if len(clips) > 1 else {}):  # one clip, or short ones
         return _skill_report({clip.name: skill_scores(policy, clip) for clip in clips}) | {"split": split}
     alone = {f"{horizon}, PD alone": row for horizon, row in horizon_scores(None, clips).items()}
     return {"scores": general | alone, "split": split}
+
+
+def _where_now(trained_on: str, data: Path | None) -> str:
+    """A run's own data. If that is gone, a folder in `data` is taken to be it, moved."""
+    return (
+        str(data) if trained_on and not Path(trained_on).exists() and data and data.is_dir() else trained_on
+    )
 
 
 def _held_out(data: Path | None, trained_on: str, fps: float | None = None) -> tuple[list[Clip], str]:

@@ -6,6 +6,7 @@ The user's own folder is only read. An entry is one safetensors file, which runs
 import hashlib
 import json
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from typing import Any
 import joblib
 import numpy as np
 from filelock import FileLock
+from joblib.externals.loky import get_reusable_executor
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 from tqdm.auto import tqdm
@@ -25,7 +27,8 @@ from course_lib.files import replacing
 from course_lib.training import processes
 
 FORMAT_VERSION = 1
-FILES_PER_WORKER = 4  # a worker takes seconds to start, so it must have this many files to be worth it
+ALONE_SECONDS = 5.0  # workers take seconds to start, so a job that ends sooner than this does without them
+MOST_WORKERS = 8  # unless more are asked for; each holds about 300 MB
 
 Features = Mapping[str, Any]  # numeric arrays, and plain values that JSON can hold
 
@@ -66,7 +69,7 @@ def cached_features(
     version: raise it whenever `compute` would give other values.
     compute(*files, **options): the features of one source. It may run in another process.
     sources: each a file, or files that belong together. If one of them changes, `compute` runs again.
-    workers: the most processes to use; by default, one for each core.
+    workers: the most processes to use; by default, one for each core, up to MOST_WORKERS.
     options: plain values. Each choice of them has entries of its own.
     """
     folder = settings.cache_folder() / "features" / name
@@ -74,10 +77,7 @@ def cached_features(
     entries = [_entry(folder, files, version, options) for files in groups]
     with locked(folder):  # of several processes, one computes while the others wait
         stale = [entry for entry in entries if not entry.is_fresh()]
-        count = max(1, min(workers or joblib.cpu_count(), len(stale) // FILES_PER_WORKER))
-        faults = joblib.Parallel(count, return_as="generator")(
-            joblib.delayed(_fill)(entry, compute, options) for entry in stale
-        )
+        faults = _fill_all(stale, compute, options, workers or min(joblib.cpu_count(), MOST_WORKERS))
         quiet = settings.stored_viewers() or not stale
         bar = tqdm(faults, f"Reading {name}", len(stale), leave=False, unit=" files", disable=quiet or None)
         bad = set()
@@ -128,6 +128,20 @@ def _state(file: Path) -> tuple[int, ...]:
     except OSError:  # `compute` will say what is wrong
         return ()
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _fill_all(
+    entries: list[Entry], compute: Callable[..., Features], options: dict[str, Any], workers: int
+) -> Iterator[str | None]:
+    """`_fill` for each entry, in order."""
+    done, deadline = 0, time.process_time() + ALONE_SECONDS
+    while done < len(entries) and (min(workers, len(entries) - done) == 1 or time.process_time() < deadline):
+        yield _fill(entries[done], compute, options)
+        done += 1
+    if rest := entries[done:]:
+        parallel = joblib.Parallel(min(workers, len(rest)), return_as="generator")
+        yield from parallel(joblib.delayed(_fill)(entry, compute, options) for entry in rest)
+        get_reusable_executor(reuse=True).shutdown()  # or they idle for minutes, holding memory
 
 
 def _fill(entry: Entry, compute: Callable[..., Features], options: dict[str, Any]) -> str | None:

@@ -7,7 +7,7 @@ from vector_quantize_pytorch import FSQ as PeerFSQ
 
 from course_lib.duet.autoencoder import AutoencoderSizes, MotionAutoencoder, load_autoencoder, reconstruct
 from course_lib.duet.fsq import bound, codes_to_indices, fsq, indices_to_codes
-from course_lib.duet.hfsq import HFSQ, residual_cascade
+from course_lib.duet.hfsq import HFSQ, grouped_linear, residual_cascade
 from course_lib.duet.masking import draw_code_mask, draw_kept_stages
 from course_lib.duet.streams import join_streams, split_streams
 from course_lib.duet.train_hfsq import reconstruction_error
@@ -95,3 +95,16 @@ def test_the_shipped_autoencoder_on_the_test_takes(recordings):
 def test_the_shipped_autoencoder_on_studio_couples():
     takes = [follower_in_frame(couple) for couple in studio_couples("test")]
     assert reconstruction_error(load_autoencoder(), takes)["centred"] < 20
+
+
+def test_hfsqs_one_matrix_gives_the_latent_and_gradients_of_a_matrix_for_each_group():
+    hfsq = HFSQ(32, 4, 2, (8, 5, 5, 5), masking=False).double()
+    v, levels = torch.randn(3, 9, 32, dtype=torch.float64, requires_grad=True), hfsq.levels
+    z = grouped_linear(v.unflatten(-1, (4, 8)), hfsq.narrow)
+    codes = residual_cascade(bound(z, levels) / (levels // 2), levels, 2)
+    plain, fast = grouped_linear(codes.sum(-2), hfsq.widen).flatten(-2), hfsq.to_latent(hfsq.to_codes(v))
+    torch.testing.assert_close((hfsq.to_codes(v), fast), (codes, plain))
+    inputs = [v, *hfsq.parameters()]
+    torch.testing.assert_close(
+        *(torch.autograd.grad(latent.square().sum(), inputs) for latent in (fast, plain))
+    )

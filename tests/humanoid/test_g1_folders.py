@@ -99,3 +99,5 @@ def test_runs_on_a_folder_are_measured_on_clips_that_they_did_not_train_on(seed_
         evaluate(tmp_path / "prior/model.safetensors", seed_folder / "g1/csv/230101")
     train_tracker.train(replace(train_tracker.PRESETS["smoke"], data=str(seed_folder)), tmp_path / "tracker")
     assert set(evaluate(tmp_path / "tracker/model.safetensors")["skills"]) == names
+    moved = seed_folder.rename(tmp_path / "moved")
+    assert set(evaluate(tmp_path / "tracker/model.safetensors", moved)["skills"]) == names

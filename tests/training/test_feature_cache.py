@@ -1,9 +1,11 @@
 import os
 
 import numpy as np
+import psutil
 import pytest
 
 from course_lib.errors import CourseError
+from course_lib.training import cache
 from course_lib.training.cache import cached_features
 
 
@@ -48,7 +50,9 @@ def test_a_damaged_entry_is_made_again(files):
     assert cached_features("toy", 1, counting([]), files[1:2])[0].load()["grid"].max() == 5
 
 
-def test_workers_share_the_files_and_a_bad_one_is_named_and_skipped(files, capsys):
+def test_workers_share_the_files_and_a_bad_one_is_named_and_skipped(files, capsys, monkeypatch):
+    monkeypatch.setattr(cache, "ALONE_SECONDS", 0)
+
     def compute(path):
         if path.stem == "2":
             raise CourseError(f"{path}: too short.")
@@ -59,6 +63,7 @@ def test_workers_share_the_files_and_a_bad_one_is_named_and_skipped(files, capsy
     loaded = [entry.load() for entry in cached_features("toy", 1, compute, files, workers=2)]
     assert [features["value"] for features in loaded] == [0, 1, 3, 4, 7]
     assert os.getpid() not in [features["process"] for features in loaded]
+    assert not any(psutil.pid_exists(features["process"]) for features in loaded)
     said = capsys.readouterr().err
     assert all(f"Skipped {files[number]}: " in said for number in (2, 5, 6))
 
