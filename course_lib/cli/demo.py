@@ -5,9 +5,6 @@ from typing import Annotated
 
 import typer
 
-SECONDS = 20
-LEADER = 200  # a studio couple of the test split
-
 
 def demo(
     out: Annotated[Path, typer.Option(help="The folder for index.html.")],
@@ -28,16 +25,16 @@ def demo(
         refuse_to_overwrite(page, *([picture] if gif else []))
     print("Making a song, a follower, a robot's dance and step charts. Allow a minute.", flush=True)
 
-    from course_lib.showcase.acts import studio_act
+    from course_lib.showcase.acts import DEMO_LEADER, DEMO_SECONDS, studio_act
     from course_lib.showcase.page import show_page
     from course_lib.showcase.show import put_on
 
-    show = put_on(studio_act(LEADER + seed, SECONDS), seed)
+    show = put_on(studio_act(DEMO_LEADER + seed, DEMO_SECONDS), seed)
     write_text(page, show_page(show))
     if gif:
         from course_lib.showcase.pictures import GIF_FPS, show_frames
         from course_lib.viz.style import gif_bytes
 
         with replacing(picture) as scratch:
-            scratch.write_bytes(gif_bytes(show_frames(show, start=2, seconds=8), GIF_FPS))
+            scratch.write_bytes(gif_bytes(show_frames(show, start=DEMO_SECONDS / 2, seconds=8), GIF_FPS))
     print(f"Open {page} and press Play.")

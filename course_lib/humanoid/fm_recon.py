@@ -3,14 +3,19 @@
 import torch
 from torch import Tensor
 
+from course_lib.exercise import exercise
 from course_lib.humanoid.flow import Denoiser, linear_path
 from course_lib.humanoid.prior import PosePrior
 
 TIMES = (0.25, 0.5, 0.75)
 
 
+@exercise
 def denoising_error(denoiser: Denoiser, x: Tensor, noise: Tensor) -> Tensor:
-    """‖F(z, t) − x‖² (B,) for standardised poses `x` (B, D), averaged over TIMES. `noise` is (3, B, D)."""
+    """‖F(z, t) − x‖² (B,) for standardised poses `x` (B, D), averaged over the three TIMES.
+
+    `noise` (3, B, D) has a draw for each time, in order. The denoiser takes t as a tensor (1, 1).
+    """
     errors = []
     for time, draw in zip(TIMES, noise, strict=True):
         t = x.new_full((1, 1), time)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import torch
 from torch import Tensor
 
+from course_lib.exercise import exercise
 from course_lib.humanoid.reference import Reference
 
 # Joint angles before and after each step, (B, 29) each, to scores (B,). Higher is more natural.
@@ -19,15 +20,28 @@ class Ramp:
     alpha: float = 0.5  # that most is a factor of exp(−alpha)
 
 
+@exercise
 def percentile(scores: Tensor, calibration: Tensor) -> Tensor:
     """The empirical CDF: for each of `scores` (B,), the share of the sorted `calibration` (M,) not above it."""
     return torch.searchsorted(calibration, scores, right=True) / len(calibration)
 
 
+@exercise
 def reward_factor(percentiles: Tensor, ramp: Ramp) -> Tensor:
-    """What to multiply the tracking reward by: from exp(−alpha) for the worst steps, up to 1."""
+    """What to multiply the tracking reward by (B,), for steps at these `percentiles` (B,) of the reference."""
     badness = ((ramp.good - percentiles) / (ramp.good - ramp.bad)).clamp(0, 1)
     return torch.exp(-ramp.alpha * badness)
+
+
+@exercise
+def modulated_reward(
+    rewards: Tensor, before: Tensor, after: Tensor, scorer: Scorer, calibration: Tensor, ramp: Ramp
+) -> Tensor:
+    """PFM-HR's reward (B,), from the tracking `rewards` (B,) of steps from `before` to `after` (B, 29).
+
+    `calibration` (M,) holds the sorted scores of the reference clip's own steps.
+    """
+    return rewards * reward_factor(percentile(scorer(before, after), calibration), ramp)
 
 
 def reference_joints(reference: Reference) -> Tensor:
@@ -45,8 +59,11 @@ class CalibratedModulator:
         self.calibrations = [scorer(joints[own], joints[own + 1]).sort().values for own in reference.starts]
 
     def __call__(self, rewards: Tensor, before: Tensor, after: Tensor, frames: Tensor) -> Tensor:
-        scores, clips = self.scorer(before, after), self.clip_of[frames]
-        percentiles = torch.empty_like(scores)
+        clips, result = self.clip_of[frames], torch.empty_like(rewards)
         for clip in clips.unique():
-            percentiles[clips == clip] = percentile(scores[clips == clip], self.calibrations[clip])
-        return rewards * reward_factor(percentiles, self.ramp)
+            own = clips == clip
+            steps = rewards[own], before[own], after[own]
+            result[own] = modulated_reward(*steps, self.scorer, self.calibrations[clip], self.ramp).to(
+                rewards
+            )
+        return result

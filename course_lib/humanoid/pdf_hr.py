@@ -5,13 +5,13 @@ from pathlib import Path
 import torch
 from torch import Tensor, nn
 
+from course_lib.exercise import exercise
 from course_lib.humanoid import g1, robot
 from course_lib.humanoid.modulation import reference_joints
 from course_lib.humanoid.reference import Reference
 from course_lib.paths import asset
 from course_lib.training.checkpoint import load_checkpoint
 
-FAR = 0.4  # the distance, in radians a joint, at which the bonus is at its least
 JOINT_FEATURES = 8
 
 
@@ -72,14 +72,20 @@ def load_distance_field(path: Path | None = None) -> DistanceField:
     return field.eval().requires_grad_(False)
 
 
+@exercise
+def distance_bonus(distances: Tensor, reference_distances: Tensor) -> Tensor:
+    """PDF-HR's bonus (B,), from the field's `distances` (B,) for the robots and those for the frames they copy."""
+    forgiven = (reference_distances + 0.05).clamp(max=0.395)
+    badness = ((distances - forgiven) / (0.4 - forgiven)).clamp(0, 1)
+    return 0.2 * torch.exp(-badness)
+
+
 class DistanceBonus:
     """PDF-HR's reward. It adds to the tracking reward, and forgives a distance that the reference has too."""
 
     def __init__(self, field: DistanceField, reference: Reference) -> None:
         self.field = field
-        self.forgiven = (field(reference_joints(reference)) + 0.05).clamp(max=FAR - 0.005)  # (F,)
+        self.reference_distances = field(reference_joints(reference))  # (F,)
 
     def __call__(self, rewards: Tensor, before: Tensor, after: Tensor, frames: Tensor) -> Tensor:
-        forgiven = self.forgiven[frames]
-        badness = ((self.field(after) - forgiven) / (FAR - forgiven)).clamp(0, 1)
-        return rewards + 0.2 * torch.exp(-badness)
+        return rewards + distance_bonus(self.field(after), self.reference_distances[frames])

@@ -107,7 +107,7 @@ def solve_angles(targets: Tensor, dampings: tuple[float, ...]) -> Tensor:
     `preferred(angles)`, and then hold the angles between LOWER and UPPER. Each marker's miss, and its
     rows of the Jacobian, are multiplied by its entry in WEIGHTS (K,).
     """
-    angles = REST.expand(len(targets), -1)
+    angles = REST.repeat(len(targets), 1)
     for damping in dampings:
         posed = pose_robot(angles)
         jacobian = (hinge_jacobian(*posed) * WEIGHTS[:, None, None]).flatten(1, 2)  # (T, 3K, 29)

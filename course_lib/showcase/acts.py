@@ -21,6 +21,7 @@ from course_lib.music.features import music_features
 from course_lib.music.studio import STUDIO_RATE, play_on_beats
 
 RATE = STUDIO_RATE
+DEMO_LEADER, DEMO_SECONDS = 203, 20  # a studio leader of the test split, whose follower the robot can finish
 SHORTEST = 11  # seconds: the capstone chooses ten
 
 

@@ -4,13 +4,22 @@ import math
 from pathlib import Path
 from typing import Any
 
+from course_lib.duet.model import load_duet
 from course_lib.errors import CourseError
 from course_lib.humanoid.episodes import measure, play
-from course_lib.humanoid.policy import load_policy
+from course_lib.humanoid.policy import Policy, load_policy
 from course_lib.humanoid.reference import Reference
+from course_lib.humanoid.retarget import retarget_dancer
+from course_lib.showcase.acts import DEMO_LEADER, DEMO_SECONDS, follower_for, studio_act
 from course_lib.showcase.train_capstone import follower_clips, recorded_acts, studio_acts
 
 EPISODES = 8  # for each ten-second piece
+
+
+def demo_scores(policy: Policy, episodes: int = 32) -> dict[str, float]:
+    """The whole of the follower in `course demo`."""
+    clip = retarget_dancer(follower_for(load_duet(), studio_act(DEMO_LEADER, DEMO_SECONDS)))
+    return measure(play(policy, Reference([clip], clip.seconds), episodes))
 
 
 def evaluate(weights: Path | None = None, data: Path | None = None) -> dict[str, Any]:
@@ -31,4 +40,5 @@ def evaluate(weights: Path | None = None, data: Path | None = None) -> dict[str,
             scores[f"{kind}, {name}"] = {"pieces": len(clips)} | measure(episodes)
             if name == "policy":
                 pieces |= {c.name: measure(episodes[k :: len(clips)])["success"] for k, c in enumerate(clips)}
+    scores["demo, policy"] = demo_scores(load_policy(weights or "capstone"))
     return {"scores": scores, "success_by_piece": pieces}

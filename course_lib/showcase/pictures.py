@@ -6,6 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 from IPython.display import display
 from PIL import Image
+from scipy.spatial.transform import Rotation
 from torch import Tensor
 
 from course_lib.humanoid.clips import Clip
@@ -19,6 +20,7 @@ from course_lib.viz.diagrams import diagram
 from course_lib.viz.painter import paint
 from course_lib.viz.robot_frames import AZIMUTH, draw_frames, side_by_side, titled
 from course_lib.viz.robot_viewer import contact_sheet
+from course_lib.viz.stage import couple_azimuth
 from course_lib.viz.style import show_gif, show_picture
 
 GIF_FPS, HEIGHT = 10, 280
@@ -29,8 +31,12 @@ def show_frames(show: Show, start: float, seconds: float) -> list[Image.Image]:
     first = round(start * FPS)
     frames = np.arange(first, min(first + round(seconds * FPS), len(show.couple.leader)), FPS // GIF_FPS)
     couple = {"leader": show.couple.leader[frames], "follower": show.couple.follower[frames]}
-    dancers = paint({"ReactDance: a follower": couple}, range(len(frames)), HEIGHT)
-    robots = draw_frames(show.robot.qpos[frames.clip(max=len(show.robot.qpos) - 1)], None, (230, HEIGHT))
+    azimuth = couple_azimuth(show.couple.excerpt(first, first + 1))
+    dancers = paint({"ReactDance: a follower": couple}, range(len(frames)), HEIGHT, azimuth)
+    qpos = show.robot.qpos[frames.clip(max=len(show.robot.qpos) - 1)]
+    robots = draw_frames(
+        _turned(qpos, AZIMUTH - azimuth), None, (230, HEIGHT)
+    )  # seen from the same side as she is
     arrows = [arrows_of(show.song.charts[-1])]
     return [
         side_by_side(
@@ -42,6 +48,14 @@ def show_frames(show: Show, start: float, seconds: float) -> list[Image.Image]:
         )
         for pair, robot, at in zip(dancers, robots, frames / FPS, strict=True)
     ]
+
+
+def _turned(qpos: np.ndarray, angle: float) -> np.ndarray:
+    """Poses (T, 36) turned about the vertical through the origin."""
+    turn, root = Rotation.from_euler("z", angle), Rotation.from_quat(qpos[:, 3:7], scalar_first=True)
+    return np.concatenate(
+        [turn.apply(qpos[:, :3]), (turn * root).as_quat(scalar_first=True), qpos[:, 7:]], axis=1
+    )
 
 
 def watch_show(show: Show, alt: str, start: float = 2.0, seconds: float = 4.0) -> None:

@@ -20,11 +20,12 @@ FASTEST_TURN = 12.0  # rad/s. A generated follower who turns faster is passing t
 
 @dataclass(frozen=True)
 class Settings(train_tracker.Settings):
-    leaders: int = 100  # at most, of each kind, in each split
+    studio_leaders: int = 12  # to train on, up to 100; at most four more are for validation
+    recorded: bool = True  # add the salsa leaders, if there are recordings
 
 
 PRESETS = {
-    "smoke": Settings(**vars(train_tracker.PRESETS["smoke"]), leaders=1),
+    "smoke": Settings(**vars(train_tracker.PRESETS["smoke"]), studio_leaders=1, recorded=False),
     "laptop": Settings(
         start_from="dance",
         learning_rate=4e-4,
@@ -36,15 +37,14 @@ PRESETS = {
 }
 
 
-def studio_acts(split: Split, most: int = 100) -> list[Act]:
+def studio_acts(split: Split, count: int = 4) -> list[Act]:
     """Synthetic leaders. No system has trained on those of the validation and test splits."""
-    first = STUDIO_SEEDS[split][0]
-    return [studio_act(seed, 21) for seed in range(first, first + min(most, 12 if split == "train" else 4))]
+    return [studio_act(STUDIO_SEEDS[split][0] + index, 21) for index in range(min(count, 100))]
 
 
-def recorded_acts(split: Split, most: int = 100) -> list[Act]:
+def recorded_acts(split: Split) -> list[Act]:
     """The salsa leaders, or none where there are no recordings."""
-    return [act_of(couple) for couple in load_couples(split)[:most] if not couple.synthetic]
+    return [act_of(couple) for couple in load_couples(split) if not couple.synthetic]
 
 
 def follower_clips(acts: list[Act], fastest_turn: float = FASTEST_TURN) -> list[Clip]:
@@ -58,8 +58,9 @@ def follower_clips(acts: list[Act], fastest_turn: float = FASTEST_TURN) -> list[
 
 
 def train(settings: Settings, out: Path | None = None, resume: bool = False) -> tuple[Policy, History]:
-    def clips(split: Split) -> list[Clip]:
-        return follower_clips(studio_acts(split, settings.leaders) + recorded_acts(split, settings.leaders))
+    def clips(split: Split, count: int) -> list[Clip]:
+        return follower_clips(studio_acts(split, count) + (recorded_acts(split) if settings.recorded else []))
 
-    own = None if settings.data else (clips("train"), clips("validation"))
+    count = max(settings.studio_leaders, 1)
+    own = None if settings.data else (clips("train", count), clips("validation", min(count, 4)))
     return train_tracker.train(replace(settings, skill="followers"), out, resume, own)

@@ -13,7 +13,7 @@ from course_lib.viz.robot_frames import draw_frames
 from course_lib.viz.robot_viewer import robot_mesh
 
 
-@pytest.mark.parametrize("name", [name for name in shipped_policies() if not name.startswith("general")])
+@pytest.mark.parametrize("name", [name for name in shipped_policies() if name != "capstone"])
 def test_a_shipped_policy_meets_the_bar(name, request):
     skill = corpus.skill_of(name)
     if skill in corpus.RECORDED_SKILLS:

@@ -1,0 +1,41 @@
+"""The docs name only code, chapters and files that exist."""
+
+import importlib
+import re
+
+import pytest
+
+from course_lib.classroom.registry import chapter_checks, chapters
+from course_lib.paths import ROOT
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "assets").rglob("*.md"))]
+
+
+def test_the_paper_map_names_code_that_exists():
+    names = re.findall(r"`([a-z_.]+):(\w+)`", (ROOT / "docs/papers.md").read_text(encoding="utf-8"))
+    assert len(names) > 40
+    missing = [f"{m}:{n}" for m, n in names if not hasattr(importlib.import_module(f"course_lib.{m}"), n)]
+    assert missing == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_pages_links_lead_somewhere(page):
+    broken = []
+    for path, anchor in re.findall(
+        r"\]\((?!https?:)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8")
+    ):
+        target = page.parent / path if path else page
+        headings = (
+            re.findall(r"^#+ (.*)", target.read_text("utf-8"), re.M) if anchor and target.exists() else []
+        )
+        anchors = [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+        if not target.exists() or (anchor and anchor not in anchors):
+            broken.append(f"{path}#{anchor}")
+    assert broken == []
+
+
+def test_the_readmes_syllabus_counts_every_chapters_exercises():
+    rows = re.findall(
+        r"\[(\w+)\]\(solutions/\w+\.ipynb\) \|[^|]*\| (\d+) \|", (ROOT / "README.md").read_text("utf-8")
+    )
+    assert rows == [(chapter, str(len(chapter_checks(chapter)))) for chapter in chapters()]
