@@ -3,9 +3,9 @@ import shutil
 
 import nbformat
 import pytest
-from course_lib.classroom.answers import statements
 
 from course_lib.classroom.build import build, problems
+from course_lib.classroom.grading.statements import statements
 from course_lib.classroom.lab import copy_notebooks
 from course_lib.classroom.notebook_file import read_notebook, tags, write_notebook
 from course_lib.classroom.registry import chapter_checks, chapters
