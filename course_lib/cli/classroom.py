@@ -1,5 +1,6 @@
 """`course lab` and `course build`."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -23,6 +24,9 @@ def lab(
         folder, options = "my-course", [folder, *options]
     copied = copy_notebooks(Path(folder))
     print(f"Your notebooks are in {Path(folder).resolve()} ({len(copied)} new).", flush=True)
+    if hasattr(os, "geteuid") and os.geteuid() == 0:  # a container often has no other user
+        print("You are root, so the notebooks will run as root too.", flush=True)
+        options = ["--allow-root", *options]
     server = subprocess.Popen([sys.executable, "-m", "jupyterlab", *options], cwd=folder)
     signal.signal(signal.SIGTERM, lambda *_: server.terminate())
     while server.returncode is None:

@@ -13,7 +13,6 @@ from playwright.sync_api import expect
 QUIET = [
     "--no-browser",
     "--ip=127.0.0.1",
-    "--allow-root",
     "--LabApp.expose_app_in_browser=True",
     "--LabApp.news_url=",
     "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
