@@ -28,17 +28,19 @@ def evaluate(weights: Path | None = None, data: Path | None = None) -> dict[str,
         raise CourseError(
             f"{data}: the capstone is measured on followers that it generates. Leave out --data."
         )
-    policies = {"policy": load_policy(weights or "capstone"), "dance": load_policy("dance"), "PD": None}
+    own = load_policy(weights or "capstone")
+    policies = {"policy": own, "dance": load_policy("dance"), "PD": None}
     scores: dict[str, Any] = {}
     pieces: dict[str, float] = {}
     for kind, acts in (("studio", studio_acts("test")), ("recorded", recorded_acts("test"))):
         clips = follower_clips(acts, fastest_turn=math.inf)
         if not clips:
             continue
+        reference = Reference(clips)
         for name, policy in policies.items():
-            episodes = play(policy, Reference(clips), EPISODES * len(clips))
+            episodes = play(policy, reference, EPISODES * len(clips))
             scores[f"{kind}, {name}"] = {"pieces": len(clips)} | measure(episodes)
             if name == "policy":
                 pieces |= {c.name: measure(episodes[k :: len(clips)])["success"] for k, c in enumerate(clips)}
-    scores["demo, policy"] = demo_scores(load_policy(weights or "capstone"))
+    scores["demo, policy"] = demo_scores(own)
     return {"scores": scores, "success_by_piece": pieces}

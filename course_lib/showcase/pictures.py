@@ -1,10 +1,8 @@
 """A show in a notebook, live with its music or as a silent GIF."""
 
-import html
 from collections.abc import Mapping
 
 import numpy as np
-from IPython.display import display
 from PIL import Image
 from scipy.spatial.transform import Rotation
 from torch import Tensor
@@ -21,7 +19,7 @@ from course_lib.viz.painter import paint
 from course_lib.viz.robot_frames import AZIMUTH, draw_frames, side_by_side, titled
 from course_lib.viz.robot_viewer import contact_sheet
 from course_lib.viz.stage import couple_azimuth
-from course_lib.viz.style import show_gif, show_picture
+from course_lib.viz.style import show_gif, show_html, show_picture
 
 GIF_FPS, HEIGHT = 10, 280
 
@@ -63,9 +61,7 @@ def watch_show(show: Show, alt: str, start: float = 2.0, seconds: float = 4.0) -
     if stored_viewers():
         show_gif(show_frames(show, start, seconds), GIF_FPS, alt)
         return
-    page = html.escape(show_page(show))
-    frame = f'<iframe title="{html.escape(alt)}" srcdoc="{page}" width="100%" height="620"></iframe>'
-    display({"text/html": frame, "text/plain": alt}, raw=True)
+    show_html(show_page(show), alt, "100%", "620")
 
 
 def show_retargeted(dancer: Tensor, clips: Mapping[str, Clip], alt: str, count: int = 6) -> None:

@@ -1,12 +1,10 @@
 """Pictures of step charts, and the player for notebooks."""
 
-import html
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from IPython.display import display
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 from PIL import Image, ImageDraw
@@ -18,7 +16,7 @@ from course_lib.settings import stored_viewers
 from course_lib.viz.chart_page import ARROW_COLOURS, arrows_of, chart_page, ogg_bytes
 from course_lib.viz.diagrams import diagram
 from course_lib.viz.plots import numbers
-from course_lib.viz.style import GREY, INK, PALE, panels, show, show_gif
+from course_lib.viz.style import GREY, INK, PALE, panels, show, show_gif, show_html
 
 ARROW = np.array([0 - 1j, 1 + 0.05j, 0.4 + 0.05j, 0.4 + 1j, -0.4 + 1j, -0.4 + 0.05j, -1 + 0.05j])  # y is down
 TURNS = (-1j, -1, 1, 1j)  # from an up arrow to left, down, up and right
@@ -56,9 +54,7 @@ def plot_charts(charts: Mapping[str, Chart], first: int, alt: str, beats: int = 
 def play(song: Song, samples: np.ndarray, alt: str) -> None:
     """The keyboard player of `course chart`, with `samples` (n,) at `RATE`. A stored notebook gets a silent GIF."""
     if not stored_viewers():
-        page = html.escape(chart_page(song, ogg_bytes(samples, RATE), "ogg"))
-        frame = f'<iframe title="{html.escape(alt)}" srcdoc="{page}" width="720" height="600"></iframe>'
-        display({"text/html": frame, "text/plain": alt}, raw=True)
+        show_html(chart_page(song, ogg_bytes(samples, RATE), "ogg"), alt, "720", "600")
         return
     middle, arrows = float(np.median(song.charts[-1].seconds)), [arrows_of(chart) for chart in song.charts]
     titles = [f"meter {chart.meter}" for chart in song.charts]

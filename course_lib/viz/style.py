@@ -1,6 +1,7 @@
 """One look for every figure, and the one way that figures reach a notebook."""
 
 import base64
+import html
 import io
 from typing import Any
 
@@ -50,6 +51,13 @@ def show_picture(picture: Image.Image, alt: str) -> None:
 
 def show_gif(frames: list[Image.Image], fps: float, alt: str) -> None:
     _display(gif_bytes(frames, fps), "image/gif", alt)
+
+
+def show_html(page: str, alt: str, width: str, height: str) -> None:
+    """Display a whole page in a frame, which keeps its scripts and styles apart from the notebook's."""
+    size = f'width="{width}" height="{height}"'
+    frame = f'<iframe title="{html.escape(alt)}" srcdoc="{html.escape(page)}" {size}></iframe>'
+    display({"text/html": frame, "text/plain": alt}, raw=True)
 
 
 def gif_bytes(frames: list[Image.Image], fps: float) -> bytes:
