@@ -29,7 +29,7 @@ def evaluate(
     model: Callable[..., Policy] | None = None,
     others: Mapping[str, Controller] | None = None,
 ) -> dict[str, Any]:
-    """Every piece counts, however fast it turns. The baselines are no policy, and the one it started from.
+    """Every piece counts, however fast it turns. The baselines are two of its ancestors, and no policy.
 
     `model` is the class that `weights` were trained in, if that is your own. Each of `others` gets rows too.
     """
@@ -37,8 +37,9 @@ def evaluate(
         raise CourseError(
             f"{data}: the capstone is measured on followers that it generates. Leave out --data."
         )
-    own = load_policy(weights or "capstone", model)
-    policies = {"policy": own, "dance": load_policy("dance"), "PD": None, **(others or {})}
+    own = load_policy(weights or "general", model)
+    ancestors = {name: load_policy(name) for name in ("capstone", "dance")}
+    policies = {"policy": own, **ancestors, "PD": None, **(others or {})}
     scores: dict[str, Any] = {}
     pieces: dict[str, float] = {}
     for kind, acts in (("studio", studio_inputs("test")), ("recorded", recorded_inputs("test"))):

@@ -240,8 +240,13 @@ def _evaluate_run(given: Path, data: Path | None, model: Callable[..., Any] | No
         rows = {labelled("prior", prior): poses["prior"], "gaussian": poses["gaussian"]}
         scores = compare(rows, lambda row: {name: row[name] for name in numbers})
         return {"scores": scores, "poses": poses, "clips": len(clips), "split": split}
-    policy, settings = load_policy(weights, model), updated(Settings(), saved.settings)
-    if data or settings.skill == "general" or (settings.data and Path(settings.data).is_dir()):
+    known = {name: value for name, value in saved.settings.items() if name in vars(Settings())}
+    policy, settings = (
+        load_policy(weights, model),
+        updated(Settings(), known),
+    )  # the capstone's runs have more
+    many = Path(settings.data).is_dir() if settings.data else settings.skill in ("general", "followers")
+    if data or many:
         reading = settings.fps or None, settings.order, settings.up or None
         clips, split = _held_out(data, _where_now(settings.data, data), *reading)
     else:

@@ -27,11 +27,16 @@ def test_a_shipped_policy_meets_the_bar(name, request):
     assert scores["foot_sink_m"] < 0.02 and scores["joint_error_rad"] < 0.15
 
 
-@pytest.mark.parametrize("name", ["general", "general_pgs"])
-def test_a_general_policy_stays_up_on_clips_that_it_never_saw(name, g1_folder):
+@pytest.mark.parametrize("name", ["general_small", "general_pgs"])
+def test_a_small_general_policy_stays_up_on_clips_that_it_never_saw(name, g1_folder):
     reference = Reference(data.corpus_clips("test"))
     with_policy, without = (measure(play(policy, reference, 14)) for policy in (load_policy(name), None))
     assert with_policy["seconds"] > 6 and without["seconds"] < 2
+
+
+def test_the_general_policy_finishes_most_episodes_of_clips_that_it_never_saw(g1_folder):
+    reference = Reference(data.corpus_clips("test"), 20)
+    assert measure(play(load_policy("general"), reference, 14))["success"] >= 0.7
 
 
 def test_every_studio_skill_has_a_policy():
