@@ -34,9 +34,12 @@ def test_a_small_general_policy_stays_up_on_clips_that_it_never_saw(name, g1_fol
     assert with_policy["seconds"] > 6 and without["seconds"] < 2
 
 
-def test_the_general_policy_finishes_most_episodes_of_clips_that_it_never_saw(g1_folder):
+def test_the_general_policy_outlasts_the_small_one_and_keeps_its_place(g1_folder):
     reference = Reference(data.corpus_clips("test"), 20)
-    assert measure(play(load_policy("general"), reference, 14))["success"] >= 0.7
+    large, small = (measure(play(load_policy(name), reference, 21)) for name in ("general", "general_small"))
+    assert (
+        large["seconds"] > max(small["seconds"], 15) and large["root_error_m"] < 0.6 * small["root_error_m"]
+    )
 
 
 def test_every_studio_skill_has_a_policy():
