@@ -241,10 +241,8 @@ def _evaluate_run(given: Path, data: Path | None, model: Callable[..., Any] | No
         scores = compare(rows, lambda row: {name: row[name] for name in numbers})
         return {"scores": scores, "poses": poses, "clips": len(clips), "split": split}
     known = {name: value for name, value in saved.settings.items() if name in vars(Settings())}
-    policy, settings = (
-        load_policy(weights, model),
-        updated(Settings(), known),
-    )  # the capstone's runs have more
+    settings = updated(Settings(), known)  # a run of the capstone's recipe has further settings
+    policy = load_policy(weights, model)
     many = Path(settings.data).is_dir() if settings.data else settings.skill in ("general", "followers")
     if data or many:
         reading = settings.fps or None, settings.order, settings.up or None
