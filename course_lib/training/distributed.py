@@ -71,9 +71,11 @@ def average(tensors: Iterable[Tensor]) -> None:
     """Replace each float tensor by its mean over the processes. They all travel as one message."""
     if count() > 1:
         tensors = list(tensors)
-        flat = torch.cat([tensor.flatten().to(_wire()) for tensor in tensors]) / count()
+        home = tensors[0].device
+        flat = (torch.cat([tensor.flatten().to(home) for tensor in tensors]) / count()).to(_wire())
         dist.all_reduce(flat)
-        for tensor, mean in zip(tensors, flat.split([tensor.numel() for tensor in tensors]), strict=True):
+        means = flat.to(home).split([tensor.numel() for tensor in tensors])
+        for tensor, mean in zip(tensors, means, strict=True):
             tensor.copy_(mean.view_as(tensor))
 
 

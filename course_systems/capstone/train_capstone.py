@@ -9,7 +9,7 @@ from course_lib.motion.couples import STUDIO_SEEDS, Split, load_couples
 from course_lib.motion.skeleton import FPS, PELVIS
 from course_lib.training import script
 from course_lib.training.run import History
-from course_lib.training.settings import Natural
+from course_lib.training.settings import Natural, Positive
 from course_systems.capstone.demo import DemoInput, follower_for, input_of, studio_input
 from course_systems.pfm_hr import train_tracker
 from course_systems.pfm_hr.clips import Clip, at_control_rate
@@ -28,6 +28,7 @@ class Settings(train_tracker.Settings):
     studio_leaders: Natural = 12  # to train on, up to 100; at most four more are for validation
     recorded: bool = True  # add the salsa leaders, if there are recordings
     any_dance: bool = False  # add the G1's own clips and walks, and recorded people, each also mirrored
+    tempos: tuple[Positive, ...] = (1.0,)  # each of the G1's own dances is there once at each of these speeds
 
 
 PRESETS = {
@@ -66,6 +67,28 @@ PRESETS = {
         validation_episodes=160,
     ),
 }
+# Its second stage, for a GPU. The G1's own dances are the hardest, so they come three times as often.
+PRESETS["general_gpu"] = replace(
+    PRESETS["general"],
+    start_from="general",
+    tempos=(0.9, 1.0, 1.1),
+    hidden=(1024, 512),
+    gpu=True,
+    physics="warp",
+    threads=4,
+    robots=8192,
+    minibatch=16_384,
+    learning_rate=3e-4,
+    gamma=0.98,
+    lam=0.92,
+    hard_starts=0.7,
+    averaging=0.8,
+    last_noise=0.45,
+    decay=150_000_000,
+    samples=150_000_000,
+    validate_every=60,
+    validation_episodes=188,
+)
 
 
 def studio_inputs(split: Split, count: int = 4) -> list[DemoInput]:
@@ -97,10 +120,10 @@ def people_dancing(split: Split, one_in: int = 4) -> list[Clip]:
     return [retarget_dancer(dancer, name) for name, dancer in upright.items()]
 
 
-def other_dances(split: Split) -> list[Clip]:
+def other_dances(split: Split, tempos: tuple[float, ...] = (1.0,)) -> list[Clip]:
     """The G1's own dances, in pieces of about 20 s, and its walks; and people's dances, retargeted."""
     clips = walk_clips(split)
-    for clip in corpus_clips(split):
+    for clip in (replace(clip, fps=tempo * clip.fps) for clip in corpus_clips(split) for tempo in tempos):
         count = max(round(clip.seconds / 20), 1)
         clips += [at_control_rate(clip, clip.seconds / count, k * clip.seconds / count) for k in range(count)]
     return clips + people_dancing(split)
@@ -114,7 +137,7 @@ def clips_for(settings: Settings, split: Split) -> list[Clip]:
     if not settings.any_dance:
         return follower_clips(studio + salsa)
     followers = [clip for seed in range(2) for clip in follower_clips(salsa, math.inf, seed)]
-    dances = follower_clips(studio) + followers + other_dances(split)
+    dances = follower_clips(studio) + followers + other_dances(split, settings.tempos)
     return dances + [mirror_clip(clip) for clip in dances if split == "train"]
 
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import mujoco
 import numpy as np
 from mujoco import rollout
+from scipy.spatial.transform import Rotation
 
 from course_lib.errors import CourseError
 from course_lib.exercise import exercise
@@ -99,7 +100,11 @@ class Simulator:
         sound &= (np.abs(end[:, 37:]) < TOP_SPEED).all(axis=1) & np.isfinite(targets).all(axis=1)
         start[:, 37:] = 0
         end = np.where(sound[:, None], end, start)
-        return State.of(end[:, 1:37], end[:, 37:]), ~sound
+        return self.state_of(end[:, 1:37], end[:, 37:]), ~sound
+
+    def state_of(self, qpos: np.ndarray, qvel: np.ndarray) -> State:
+        """The robots that a step has left in poses (N, 36) with velocities (N, 35)."""
+        return State.of(qpos, qvel)
 
 
 class WarpSimulator(Simulator):
@@ -143,6 +148,18 @@ class WarpSimulator(Simulator):
                 else:
                     mujoco_warp.step(self.warp_model, self.worlds)
             return np.column_stack([part.numpy() for part in parts]).astype(float)
+
+    def state_of(self, qpos: np.ndarray, qvel: np.ndarray) -> State:
+        """Warp finds the limbs too. One robot at a time on the CPU, that would take longer than the physics."""
+        import mujoco_warp
+        import warp
+
+        with warp.ScopedDevice(self.worlds.qpos.device):
+            self.worlds.qpos.assign(qpos.astype(np.float32))
+            mujoco_warp.kinematics(self.warp_model, self.worlds)
+            bodies = self.worlds.xpos.numpy()[:, 1:]  # (N, B, 3), without the world itself
+        rotation = Rotation.from_quat(qpos[:, 3:7], scalar_first=True).as_matrix()
+        return State(qpos, qvel, rotation, bodies[:, g1.KEY_BODIES] - qpos[:, None, :3])
 
 
 # ------------------------------------------------------------------------------------------------------------

@@ -272,7 +272,8 @@ class Learner(nn.Module):
         advantages, returns = self.advantages(observations, rewards, steps)
         normalised = self.policy.normaliser(observations)
         parts = (normalised, actions, log_probs, advantages, returns)
-        self.improve(Batch(*(part.flatten(0, 1) for part in parts)))
+        device = next(self.policy.actor.parameters()).device
+        self.improve(Batch(*(part.flatten(0, 1).to(device) for part in parts)))
         self.policy.normaliser.update(observations.flatten(0, 1))
         self.iterations += 1
         ages = np.concatenate([step.age[step.ended] for step in steps])
@@ -364,7 +365,7 @@ class Learner(nn.Module):
         total = torch.zeros(())
         for loss in losses:
             loss.backward()
-            total += loss.detach()
+            total += loss.detach().cpu()
         if self.settings.processes > 1:
             distributed.average([total])  # so that if one process must stop, all do
             distributed.average_gradients(self.parameters())

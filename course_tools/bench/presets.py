@@ -2,11 +2,14 @@
 
 import contextlib
 import importlib
+import os
 import tempfile
 import time
+import timeit
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 import numpy as np
@@ -17,7 +20,7 @@ from torch.optim.optimizer import register_optimizer_step_post_hook, register_op
 from course_lib.errors import CourseError
 from course_lib.training import distributed
 from course_lib.training.checkpoint import Checkpoint, save_checkpoint
-from course_lib.training.settings import as_json
+from course_lib.training.settings import as_json, overridden
 from course_tools.bench.memory import peak_memory
 
 # What is changed in each preset. None of it alters a model's size, or the length of what it reads.
@@ -88,6 +91,30 @@ def measure_preset(recipe: str, module_name: str) -> dict[str, Any]:
         "paper_steps": steps,
         "estimated_seconds_a_step": estimate,
         "estimated_days": estimate * steps / 86_400,
+    }
+
+
+def measure_physics(physics: str, preset: str = "paper", rounds: int = 3) -> dict[str, Any]:
+    """Median seconds by the clock for whole iterations of the tracker's preset, with every core and any GPU."""
+    from course_systems.pfm_hr import ppo, rewards, studio, train_tracker
+    from course_systems.pfm_hr.clips import Reference
+
+    torch.set_num_threads(cores := os.cpu_count() or 1)
+    settings = overridden(train_tracker.PRESETS[preset], [f"physics={physics}", f"threads={cores}"])
+    reference = Reference([studio.walk()])
+    learner = ppo.Learner(reference, settings, rewards.make_modulator(settings.guide, reference))
+    learner.iterate()  # Warp compiles here
+    iteration, acting = (
+        median(timeit.repeat(work, number=1, repeat=rounds)) for work in (learner.iterate, learner.collect)
+    )
+    samples = settings.robots * settings.steps
+    return {
+        "device": torch.cuda.get_device_name() if distributed.device().type == "cuda" else "cpu",
+        "cores": cores,
+        "seconds_an_iteration": iteration,
+        "seconds_acting": acting,
+        "samples_a_second": samples / iteration,
+        "estimated_hours": settings.samples / samples * iteration / 3600,
     }
 
 

@@ -46,17 +46,21 @@ def bench(
 
 
 def measure(
-    names: Annotated[list[str] | None, typer.Argument(help=f"Any of: {', '.join(MEASUREMENTS)}.")] = None,
+    names: Annotated[
+        list[str] | None, typer.Argument(help=f"Any of: {', '.join(MEASUREMENTS)}, physics.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Step each paper preset on a small batch, and estimate the whole run.
 
     `poses` compares the prior's memory on one million poses and on ten million. It needs 4 GB of disk.
+
+    `physics` runs only when named. It times the tracker's full batch in MuJoCo Warp and in MuJoCo, and needs a GPU.
     """
-    names = _chosen(names, MEASUREMENTS)
+    names = _chosen(names or list(MEASUREMENTS), (*MEASUREMENTS, "physics"))
     from course_lib.training.harness import rounded
     from course_tools.bench.memory import prior_memory
-    from course_tools.bench.presets import measure_preset
+    from course_tools.bench.presets import measure_physics, measure_preset
 
     measured = {}
     for name in names:
@@ -64,6 +68,11 @@ def measure(
             runs = [_in_a_fresh_process(prior_memory, poses) for poses in POSES]
             entry: dict[str, Any] = {"runs": runs}
             line = "; ".join(f"{run['megabytes']['own']:.0f} MB for {run['poses']:,}" for run in runs)
+        elif name == "physics":
+            entry = {physics: _in_a_fresh_process(measure_physics, physics) for physics in ("mujoco", "warp")}
+            line = "; ".join(
+                f"{kind}: {run['samples_a_second']:,.0f} samples a second" for kind, run in entry.items()
+            )
         else:
             entry = _in_a_fresh_process(measure_preset, name, RECIPES[name])
             line = (

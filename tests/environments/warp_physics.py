@@ -18,11 +18,13 @@ def test_warp_steps_as_mujoco_does_with_the_same_solver(boxes):
     on_warp, plain = WarpSimulator().among(boxes), Simulator(boxes=boxes)
     plain.model = on_warp.model
     ours = theirs = reference.placed_at(np.arange(0, 40, 10))
+    ours.qpos[:, 2] += 0.001  # for a foot that just touches, rounding would decide whether it does
     for step in range(6):
         targets = reference[np.arange(0, 40, 10) + step].joints
         ours, theirs = on_warp.step(ours, targets)[0], plain.step(theirs, targets)[0]
     print(f"largest difference: {np.abs(ours.qpos - theirs.qpos).max():.1e}")
     assert ours.qpos == pytest.approx(theirs.qpos, abs=1e-4)
+    assert ours.limbs == pytest.approx(theirs.limbs, abs=1e-4)
     assert np.abs(ours.qpos - reference.placed_at(np.arange(0, 40, 10)).qpos).max() > 0.05
 
 
