@@ -84,8 +84,8 @@ PRESETS["general_gpu"] = replace(
     hard_starts=0.7,
     averaging=0.8,
     last_noise=0.45,
-    decay=150_000_000,
-    samples=150_000_000,
+    decay=75_000_000,
+    samples=75_000_000,
     validate_every=60,
     validation_episodes=188,
 )

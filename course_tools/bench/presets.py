@@ -3,6 +3,7 @@
 import contextlib
 import importlib
 import os
+import sys
 import tempfile
 import time
 import timeit
@@ -103,7 +104,8 @@ def measure_physics(physics: str, preset: str = "paper", rounds: int = 3) -> dic
     settings = overridden(train_tracker.PRESETS[preset], [f"physics={physics}", f"threads={cores}"])
     reference = Reference([studio.walk()])
     learner = ppo.Learner(reference, settings, rewards.make_modulator(settings.guide, reference))
-    learner.iterate()  # Warp compiles here
+    with contextlib.redirect_stdout(sys.stderr):  # Warp compiles here, and says so
+        learner.iterate()
     iteration, acting = (
         median(timeit.repeat(work, number=1, repeat=rounds)) for work in (learner.iterate, learner.collect)
     )

@@ -38,7 +38,7 @@ def test_the_general_policy_outlasts_the_small_one_and_keeps_its_place(g1_folder
     reference = Reference(data.corpus_clips("test"), 20)
     large, small = (measure(play(load_policy(name), reference, 21)) for name in ("general", "general_small"))
     assert (
-        large["seconds"] > max(small["seconds"], 15) and large["root_error_m"] < 0.6 * small["root_error_m"]
+        large["seconds"] > max(small["seconds"], 17) and large["root_error_m"] < 0.6 * small["root_error_m"]
     )
 
 
