@@ -42,8 +42,8 @@ def test_the_general_policy_outlasts_the_small_one_and_keeps_its_place(g1_folder
     )
 
 
-def test_every_studio_skill_has_a_policy():
-    assert set(studio.SKILLS) <= set(shipped_policies())
+def test_every_skill_has_a_policy():
+    assert set(data.SKILLS) <= set(shipped_policies())
 
 
 def test_pgs_tells_held_out_recordings_from_jitter(g1_folder):
