@@ -68,12 +68,12 @@ def test_a_leap_is_made_to_obey_gravity_and_feet_to_stay_put():
     assert np.abs(robot.clearance(leap[:6])).max() < 1e-6 and np.ptp(leap[:6, 0]) < 1e-6
 
 
-@pytest.mark.parametrize("name", ["backflip", "sideflip"])
-def test_a_shipped_flip_turns_a_circle_and_lands_on_its_feet(name, acrobatics):
+@pytest.mark.parametrize(("name", "air"), [("backflip", 0.3), ("sideflip", 0.25)])
+def test_a_shipped_flip_turns_a_circle_and_lands_on_its_feet(name, air, acrobatics):
     clip = skill_clip(name)
     assert Rotation.from_quat(clip.qpos[:, 3:7], scalar_first=True).as_matrix()[:, 2, 2].min() < -0.7
     scores = flip_scores(play(load_policy(name), Reference([clip]), 8))
-    assert scores["turn_degrees"] > 345 and scores["air_seconds"] > 0.25 and scores["final_uprightness"] > 0.9
+    assert scores["turn_degrees"] > 345 and scores["air_seconds"] > air and scores["final_uprightness"] > 0.9
     assert scores["on_feet_alone"]
 
 
