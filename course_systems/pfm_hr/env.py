@@ -7,7 +7,6 @@ from typing import Any, Literal
 import mujoco
 import numpy as np
 from mujoco import rollout
-from scipy.spatial.transform import Rotation
 
 from course_lib.errors import CourseError
 from course_lib.exercise import exercise
@@ -158,8 +157,7 @@ class WarpSimulator(Simulator):
             self.worlds.qpos.assign(qpos.astype(np.float32))
             mujoco_warp.kinematics(self.warp_model, self.worlds)
             bodies = self.worlds.xpos.numpy()[:, 1:]  # (N, B, 3), without the world itself
-        rotation = Rotation.from_quat(qpos[:, 3:7], scalar_first=True).as_matrix()
-        return State(qpos, qvel, rotation, bodies[:, g1.KEY_BODIES] - qpos[:, None, :3])
+        return State.of(qpos, qvel, bodies)
 
 
 # ------------------------------------------------------------------------------------------------------------

@@ -198,9 +198,11 @@ class State:
     limbs: np.ndarray  # (N, 4, 3): feet and hands less the root's position, along the world's axes
 
     @staticmethod
-    def of(qpos: np.ndarray, qvel: np.ndarray) -> "State":
+    def of(qpos: np.ndarray, qvel: np.ndarray, bodies: np.ndarray | None = None) -> "State":
+        """`bodies` (N, B, 3) are the links' positions in the world, if they are already known."""
+        bodies = body_positions(qpos) if bodies is None else bodies
         rotation = Rotation.from_quat(qpos[:, 3:7], scalar_first=True).as_matrix()
-        return State(qpos, qvel, rotation, body_positions(qpos)[:, g1.KEY_BODIES] - qpos[:, None, :3])
+        return State(qpos, qvel, rotation, bodies[:, g1.KEY_BODIES] - qpos[:, None, :3])
 
     @staticmethod
     def joined(states: Sequence["State"]) -> "State":
