@@ -129,10 +129,9 @@ PRESETS = {
         ablations=(),
         tracker=replace(
             train_tracker.PRESETS["backflip"],
-            reward="add",
             actions="absolute",
             start_from="",
-            last_noise=0.5,
+            averaging=0.9,
             validate_every=20,
         ),
         wide=True,

@@ -345,3 +345,46 @@ class TrackingEnvironment:
             hard = self.random.choice(blamed, count, p=self.failures[blamed] / self.failures[blamed].sum())
             frames = np.where(self.random.random(count) < self.hard_starts, hard, frames)
         return frames
+
+
+class RetryingEnvironment(TrackingEnvironment):
+    """A share of the robots that fail, `retries`, go back about a second along their own path and try again.
+
+    A start on the reference is perfect, but a robot reaches a hard place with all the drift of its run-up.
+    Going back lets it practise from there, without paying for the run-up again.
+    """
+
+    MEMORY = 3 * CONTROL_HZ  # frames
+
+    def __init__(
+        self,
+        reference: Reference,
+        count: int,
+        actions: ActionKind = "residual",
+        simulator: Simulator | None = None,
+        seed: int = 0,
+        hard_starts: float = 0.0,
+        *,
+        retries: float = 0.0,
+    ) -> None:
+        super().__init__(reference, count, actions, simulator, seed, hard_starts)
+        self.retries = retries
+        # (N, MEMORY, 72): a frame's number, and the robot's pose and velocity there, in the slot frame % MEMORY
+        self.trail = np.zeros((count, self.MEMORY if retries else 0, 72))
+
+    def step(self, actions: np.ndarray) -> Step:
+        if not self.retries:
+            return super().step(actions)
+        robots, starts = np.arange(len(actions)), self.starts.copy()
+        now = np.column_stack([self.frames, self.state.qpos, self.state.qvel])
+        self.trail[robots, self.frames % self.MEMORY] = now
+        step = super().step(actions)
+        back = step.frames - self.random.integers(10, 41, len(robots))
+        then = self.trail[robots, back % self.MEMORY]  # (N, 72)
+        again = step.failed & (self.random.random(len(robots)) < self.retries)
+        again &= (back > starts) & (then[:, 0] == back)  # it was there in this episode, and not too long ago
+        if again.any():
+            self.starts[again], self.frames[again] = starts[again], back[again]
+            self.state[again] = State.of(then[again, 1:37], then[again, 37:])
+            self.observation[again] = observe(self.state[again], self.reference, back[again])
+        return step

@@ -22,9 +22,9 @@ from course_systems.pfm_hr.env import (
     ACTION_BOUND,
     OBSERVATION_SIZE,
     ActionKind,
+    RetryingEnvironment,
     Simulator,
     Step,
-    TrackingEnvironment,
     WarpSimulator,
     lenient_reward,
     tracking_reward,
@@ -138,6 +138,7 @@ class LearnerSettings:
     gpu: bool = False  # run the networks on one, if there is one
     _: KW_ONLY
     hard_starts: Share = 0.0  # the share of episodes that start shortly before where robots have failed
+    retries: Share = 0.0  # the share of failed robots that try again from where they were a second before
     warm_up: Natural = (
         0  # iterations over which the learning rate rises from 0, after the critic's head start
     )
@@ -205,8 +206,14 @@ class Learner(nn.Module):
         self.settings, self.reference, self.modulator = settings, reference, modulator
         physics = WarpSimulator if settings.physics == "warp" else Simulator
         simulator = physics(settings.physics_hz, settings.threads)
-        self.environment = (RandomisedEnvironment if settings.randomise else TrackingEnvironment)(
-            reference, settings.robots, settings.actions, simulator, settings.seed, settings.hard_starts
+        self.environment = (RandomisedEnvironment if settings.randomise else RetryingEnvironment)(
+            reference,
+            settings.robots,
+            settings.actions,
+            simulator,
+            settings.seed,
+            settings.hard_starts,
+            retries=settings.retries,
         )
         self.policy = policy or (model or Policy)(settings.hidden, settings.actions)
         self.critic = mlp([OBSERVATION_SIZE, *settings.hidden, 1], output_scale=0.1)
@@ -424,7 +431,7 @@ def pool(normaliser: RunningNormaliser) -> None:
 # ------------------------------------------------------------------------------------------------------------
 
 ENVIRONMENT_ARRAYS = ("starts", "frames", "observation")
-LATER_ARRAYS = ("failures", "commands")  # not every environment, or every older run, has these
+LATER_ARRAYS = ("failures", "commands", "trail")  # not every environment, or every older run, has these
 UNSHARED = ("robots/", "environment/", "counts/", "networks/discriminator.replay")  # each process has its own
 
 

@@ -107,19 +107,18 @@ PRESETS = {
         gpu=True,
     ),
 }
-# For the paper's two hardest skills: smaller batches, a reward that minds the root, and noise that fades.
+# For the paper's two hardest skills: smaller batches, and noise that fades.
 PRESETS["backflip"] = replace(
     PRESETS["acrobatics"],
-    start_from="spinkick_robust",  # it has been pushed about, and so can save a poor landing
-    reward="lenient",
+    reward="add",  # under the hand-made rewards, a landing is often learned and then lost again
     robots=192,
     steps=16,
     minibatch=512,
     lam=0.8,
     clip=0.25,
-    averaging=0.9,
-    last_noise=0.35,
-    decay=900_000,
+    averaging=0.96,
+    last_noise=0.5,
+    decay=1_100_000,
     samples=1_100_000,
     patience=0,
     validate_every=25,
@@ -129,7 +128,11 @@ PRESETS["double_kong"] = replace(
     PRESETS["backflip"],
     skill="double_kong",
     start_from="speed_vault",
-    last_noise=0.5,
+    reward="lenient",  # under ADD's, the robot stops at the second box
+    hard_starts=0.45,
+    retries=0.6,
+    averaging=0.98,
+    last_noise=0.4,
     decay=3_600_000,
     samples=4_200_000,
     validate_every=50,

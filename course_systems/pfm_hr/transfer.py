@@ -20,9 +20,9 @@ from course_systems.pfm_hr import g1, robot
 from course_systems.pfm_hr.clips import Reference
 from course_systems.pfm_hr.env import (
     ActionKind,
+    RetryingEnvironment,
     Simulator,
     Step,
-    TrackingEnvironment,
     has_failed,
     observe,
     pd_targets,
@@ -117,7 +117,7 @@ class RandomisedSimulator(Simulator):
         return self.pool.rollout(self.bodies, self.data, start, controls)[0][:, -1]
 
 
-class RandomisedEnvironment(TrackingEnvironment):
+class RandomisedEnvironment(RetryingEnvironment):
     """The tracking task with random bodies, late commands, noisy sensors and pushes."""
 
     simulator: RandomisedSimulator
@@ -131,8 +131,10 @@ class RandomisedEnvironment(TrackingEnvironment):
         seed: int = 0,
         hard_starts: float = 0.0,
         ranges: Randomisation | None = None,
+        *,
+        retries: float = 0.0,
     ) -> None:
-        super().__init__(reference, count, actions, simulator, seed, hard_starts)
+        super().__init__(reference, count, actions, simulator, seed, hard_starts, retries=retries)
         self.ranges = ranges or Randomisation()
         self.simulator = RandomisedSimulator(self.simulator, count, self.ranges, seed)
         self.commands = self.state.joints.copy()
@@ -149,6 +151,7 @@ class RandomisedEnvironment(TrackingEnvironment):
     def step(self, actions: np.ndarray) -> Step:
         self.state.qvel[:, :2] += random_pushes(len(actions), self.ranges, self.random)
         step = super().step(actions)
+        self.commands[step.failed] = self.state.joints[step.failed]  # one that tries again forgets its fall
         self.observation = observe(
             as_sensed(self.state, self.ranges, self.random), self.reference, self.frames
         )

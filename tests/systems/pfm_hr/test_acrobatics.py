@@ -11,13 +11,20 @@ from course_lib.errors import CourseError
 from course_systems.pfm_hr import ablation, g1, ppo, robot, studio, train_tracker
 from course_systems.pfm_hr.clips import Clip, Reference, reference_joints
 from course_systems.pfm_hr.data import skill_clip
-from course_systems.pfm_hr.env import Simulator, TrackingEnvironment, lenient_reward, tracking_reward
+from course_systems.pfm_hr.env import (
+    RetryingEnvironment,
+    Simulator,
+    TrackingEnvironment,
+    lenient_reward,
+    tracking_reward,
+)
 from course_systems.pfm_hr.experiments import flip_scores
 from course_systems.pfm_hr.policy import load_policy, measure, play
 from course_systems.pfm_hr.ppo import Learner, LearnerSettings, log_prob
 from course_systems.pfm_hr.retarget import with_flight, within_limits
 from course_systems.pfm_hr.rewards import Guide, make_modulator
 from course_systems.pfm_hr.robot import Box
+from course_systems.pfm_hr.transfer import RandomisedEnvironment
 
 WALL = Box((1.0, 0, 0.5), (0.2, 4, 1))
 
@@ -88,6 +95,26 @@ def test_episodes_start_shortly_before_failures(share):
     )
 
 
+@pytest.mark.parametrize("kind", [RetryingEnvironment, RandomisedEnvironment])
+@pytest.mark.parametrize("share", [0.0, 1.0])
+def test_a_robot_that_retries_goes_back_to_where_it_was(kind, share):
+    reference = Reference([Clip("stand", standing(301), 30)])
+    environment = kind(reference, 8, retries=share)
+    paths, retried = [{} for _ in range(8)], 0
+    for _ in range(150):
+        for path, frame, pose in zip(paths, environment.frames, environment.state.qpos.copy(), strict=True):
+            path[frame] = pose
+        starts = environment.starts.copy()
+        step = environment.step(np.full((8, 29), 0.3))
+        for n in np.flatnonzero(environment.frames != environment.starts):
+            if step.ended[n]:
+                frame, retried = environment.frames[n], retried + 1
+                assert step.failed[n] and environment.starts[n] == starts[n]
+                assert 10 <= step.frames[n] - frame <= 40
+                assert np.array_equal(environment.state.qpos[n], paths[n][frame])
+    assert (retried > 5) if share else (retried == 0)
+
+
 def test_the_learning_rate_rises_after_the_critics_head_start_and_then_falls(walk_reference):
     settings = LearnerSettings(robots=1, steps=1, learning_rate=1.0, warm_up=3, decay=900)
     learner, rates = Learner(walk_reference, settings, policy=load_policy("studio_walk")), []
@@ -96,9 +123,9 @@ def test_the_learning_rate_rises_after_the_critics_head_start_and_then_falls(wal
     assert rates == pytest.approx([1, 0.995 / 4, 0.994 / 2, 0.9, 0.1])
 
 
-def test_a_run_with_hard_starts_and_randomisation_resumes_exactly(tmp_path):
+def test_a_run_with_hard_starts_retries_and_randomisation_resumes_exactly(tmp_path):
     settings = replace(train_tracker.PRESETS["smoke"], hard_starts=0.5, randomise=True, steps=16, samples=384)
-    settings = replace(settings, warm_up=2, decay=384, patience=0)
+    settings = replace(settings, retries=0.9, warm_up=2, decay=384, patience=0)
     calls = []
 
     def reward(state, target):
