@@ -354,7 +354,7 @@ def ablate_tracker(runs: Path, preset: str) -> dict[str, Any]:
     }
     recipes = {
         "backflip": replace(presets["backflip"], seed=5),
-        "double_kong": replace(presets["double_kong"], seed=5),
+        "double_kong": replace(presets["double_kong"], seed=8),
         "backflip, laptop preset": replace(presets["laptop"], seed=5, **budget),
     }
 

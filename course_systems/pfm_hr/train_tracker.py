@@ -131,10 +131,10 @@ PRESETS["double_kong"] = replace(
     reward="lenient",  # under ADD's, the robot stops at the second box
     hard_starts=0.45,
     retries=0.6,
-    averaging=0.98,
+    averaging=0.997,  # over about a million samples, since PPO often loses the vault for a while
     last_noise=0.4,
-    decay=3_600_000,
-    samples=4_200_000,
+    decay=5_000_000,
+    samples=5_000_000,
     validate_every=50,
 )
 
