@@ -362,8 +362,10 @@ def ablate_tracker(runs: Path, preset: str) -> dict[str, Any]:
         folder = variant_folder(runs, name.replace(",", ""), str(settings.seed))
         policy, history = train_tracker.train(settings, folder, resume=True)
         after = list(itertools.dropwhile(lambda row: row["success"] < GOAL, history))
+        held = list(itertools.takewhile(lambda row: row["success"] >= GOAL, reversed(history)))
         return {
             "cpu_seconds_to_80": after[0]["cpu_seconds"] if after else None,
+            "cpu_seconds_to_stay": held[-1]["cpu_seconds"] if held else None,
             "lowest_after": min((row["success"] for row in after), default=None),
             "test": measure(play(policy, Reference([skill_clip(settings.skill)])))["success"],
             "curve": {key: [row[key] for row in history] for key in ("samples", "cpu_seconds", "success")},

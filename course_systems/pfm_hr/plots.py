@@ -172,7 +172,8 @@ def plot_seed_bands(skills: Mapping[str, Arms], alt: str) -> None:
             for axes, name, most in zip(column, ("seconds", "success"), (arm["longest"], 1), strict=True):
                 band = arm["intervals"][name]
                 axes.plot(millions, band["mean"], color=colour, label=label)
-                axes.fill_between(millions, band["low"], band["high"], color=colour, alpha=0.18, linewidth=0)
+                if band["low"]:  # one seed gives no interval
+                    axes.fill_between(millions, band["low"], band["high"], color=colour, alpha=0.18, lw=0)
                 axes.set(xlim=(0, millions[-1]), ylim=(-0.03 * most, 1.03 * most))
         column[0].set_title(skill)
         column[1].set_xlabel("samples (millions)")

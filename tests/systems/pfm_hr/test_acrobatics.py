@@ -209,3 +209,14 @@ def test_the_timing_of_skills_keeps_every_seed(tmp_path, monkeypatch):
     for run in ablation.ablate_tracker(tmp_path, "smoke")["runs"]["smoke"].values():
         assert run["cpu_seconds_to_80"] == run["curve"]["cpu_seconds"][0]
         assert run["lowest_after"] == min(run["curve"]["success"])
+
+
+@pytest.mark.parametrize(
+    ("successes", "figures"),
+    [([0, 0.9, 0.5, 0.8, 1], (10, 30, 0.5)), ([0, 0.9, 1], (10, 10, 0.9)), ([0.9, 0.7], (0, None, 0.7))],
+)
+def test_a_skill_stays_learned_from_its_last_dip(tmp_path, monkeypatch, successes, figures):
+    history = [{"samples": i, "cpu_seconds": 10 * i, "success": rate} for i, rate in enumerate(successes)]
+    monkeypatch.setattr(train_tracker, "train", lambda *_, **__: (None, history))
+    run = ablation.ablate_tracker(tmp_path, "smoke")["runs"]["smoke"]["seed 0"]
+    assert (run["cpu_seconds_to_80"], run["cpu_seconds_to_stay"], run["lowest_after"]) == figures
