@@ -40,6 +40,7 @@ from course_systems.pfm_hr.rewards import Reward, Scorer
 METHODS = {
     "add": ("none", ""),
     "pdf_hr": ("pdf_hr", "distance"),
+    "pdf_hr_constant": ("constant", ""),
     "fm_recon": ("fm_recon", "prior"),
     "pgs": ("pgs", "prior"),
     "pgs_half": ("pgs", "prior_half"),
@@ -121,12 +122,12 @@ PRESETS = {
     "laptop": Protocol(),
     # The paper's own skills. The leaps have parents: ADD alone does not learn a backflip from nothing.
     "acrobatics": Protocol(
-        skills=("backflip", "spinkick", "double_kong"),
-        parents=("spinkick", "", "speed_vault"),
-        budgets=(1_228_800, 1_843_200, 3_993_600),
+        skills=("double_kong", "backflip", "spinkick"),
+        parents=("speed_vault", "spinkick", ""),
+        budgets=(3_993_600, 1_228_800, 1_843_200),
         seeds=(201, 202, 203, 204, 205),
         methods=("add", "pdf_hr", "pgs"),
-        ablations=(),
+        ablations=("pdf_hr_constant",),  # a control, added after the other methods had run
         tracker=replace(
             train_tracker.PRESETS["backflip"],
             actions="absolute",

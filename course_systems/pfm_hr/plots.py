@@ -157,7 +157,7 @@ def plot_seed_curves(arms: Arms, alt: str) -> None:
             for index, curve in enumerate(curves):
                 millions = np.array(curve["samples"]) / 1e6
                 axes.plot(millions, curve["seconds"], color=shade, label=None if index else name)
-        axes.set(xlabel="samples (millions)", xlim=(0, None), ylim=(0, 10.4))
+        axes.set(xlabel="samples (millions)", xlim=(0, None), ylim=(0, 1.04 * arm.get("longest", 10)))
         axes.legend(loc="upper left")
     grid[0, 0].set_ylabel("validation episodes' length (s)")
     show(figure, alt)

@@ -100,7 +100,7 @@ class CalibratedModulator:
 # The three ways in which a pose prior can change the tracking reward, behind one interface.
 # ------------------------------------------------------------------------------------------------------------
 
-GUIDES = ("none", "pdf_hr", "fm_recon", "pgs")
+GUIDES = ("none", "pdf_hr", "fm_recon", "pgs", "constant")
 
 
 @dataclass(frozen=True)
@@ -130,6 +130,8 @@ def make_modulator(guide: Guide, reference: Reference, scorer: Scorer | None = N
         return None
     if guide.kind == "pdf_hr":
         return DistanceBonus(load_distance_field(path), reference)
+    if guide.kind == "constant":  # a control for PDF-HR: its whole bonus, whatever the pose
+        return lambda rewards, before, after, frames: rewards + 0.2
     prior = load_prior(path)
     scorer = (
         partial(pgs.score_steps, prior, t=guide.t, noisy=guide.noisy)

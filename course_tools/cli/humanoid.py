@@ -127,7 +127,7 @@ def export(
 def study(
     out: Annotated[Path, typer.Option(help="The study's folder. Run the same command again to go on.")],
     preset: Annotated[
-        str, typer.Option(help="smoke (seconds), laptop (about three core-hours) or acrobatics (seven).")
+        str, typer.Option(help="smoke (seconds), laptop (about three core-hours) or acrobatics (eight).")
     ] = "laptop",
     workers: Annotated[int, typer.Option(min=1, help="How many runs train at once, on one core each.")] = 1,
     report: Annotated[

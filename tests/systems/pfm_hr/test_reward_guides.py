@@ -5,7 +5,14 @@ import torch
 
 from course_systems.pfm_hr import baselines, g1, studio
 from course_systems.pfm_hr.clips import Reference, reference_joints
-from course_systems.pfm_hr.rewards import CalibratedModulator, Ramp, percentile, reward_factor
+from course_systems.pfm_hr.rewards import (
+    CalibratedModulator,
+    Guide,
+    Ramp,
+    make_modulator,
+    percentile,
+    reward_factor,
+)
 
 
 def test_percentiles_count_the_reference_scores_not_above():
@@ -51,6 +58,13 @@ def test_pdf_hr_adds_a_bonus_that_falls_beyond_the_references_own_distance(walk_
     after[:, 2] = torch.tensor([0.04, 0.2, 0.9])
     rewards = bonus(torch.ones(3), after, after, torch.zeros(3, dtype=torch.long))
     assert rewards.tolist() == pytest.approx([1.2, 1 + 0.2 * math.exp(-0.5), 1 + 0.2 * math.exp(-1)])
+
+
+def test_the_control_pays_pdf_hrs_whole_bonus_whatever_the_pose(walk_reference):
+    control, wild = make_modulator(Guide("constant"), walk_reference), torch.arange(58.0).view(2, 29)
+    rewards = control(torch.tensor([0.1, 0.5]), -wild, wild, torch.zeros(2, dtype=torch.long))
+    whole = baselines.distance_bonus(torch.zeros(2), torch.zeros(2))
+    assert torch.allclose(rewards, torch.tensor([0.1, 0.5]) + whole)
 
 
 def test_the_distance_field_follows_the_kinematic_tree():
