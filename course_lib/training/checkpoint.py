@@ -15,9 +15,10 @@ from torch import Tensor, nn
 
 from course_lib.errors import CourseError
 from course_lib.files import replacing
+from course_lib.migrations.checkpoints import migrate
 from course_lib.training.extending import in_words, own_code
 
-FORMAT_VERSION = 2  # 2 adds "own". A checkpoint without that is still written as 1, which every release reads
+FORMAT_VERSION = 3  # an earlier one is migrated as it is loaded
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -41,12 +42,13 @@ def save_checkpoint(path: Path, checkpoint: Checkpoint, half: bool = False) -> N
             name: t.half() if t.is_floating_point() and t.ndim > 1 else t for name, t in tensors.items()
         }
     header = {
-        "format": FORMAT_VERSION if checkpoint.own else 1,
+        "format": FORMAT_VERSION,
         "kind": checkpoint.kind,
         "settings": checkpoint.settings,
         "notes": checkpoint.notes,
-    } | ({"own": checkpoint.own} if checkpoint.own else {})
-    header["sha256"] = _checksum(header, tensors)  # a reader that does not know this key passes over it
+        "own": checkpoint.own,
+    }
+    header["sha256"] = _checksum(header, tensors)
     with replacing(path) as scratch, scratch.open("wb") as file:
         file.write(save(tensors, {"course": json.dumps(header)}))
         file.flush()
@@ -96,7 +98,9 @@ def load_checkpoint(path: Path, kind: str, *other_kinds: str) -> Checkpoint:
             raise CourseError(
                 f"{path}: it is damaged: the weights {name} are not finite. Copy it or train it again."
             )
-    return Checkpoint(own_kind, settings, tensors, notes, own)
+    saved = Checkpoint(own_kind, settings, tensors, notes, own)
+    migrate(saved, header["format"])
+    return saved
 
 
 def with_weights(model: Model, saved: Checkpoint, path: Path, argument: str = "model") -> Model:

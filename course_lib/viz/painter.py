@@ -8,12 +8,9 @@ import numpy as np
 from PIL import Image, ImageColor, ImageDraw
 from scipy import ndimage, sparse
 
-from course_lib.moved import forwarder
 from course_lib.viz.bodies import Actor, Model
 from course_lib.viz.scene import ELEVATION, FIELD_OF_VIEW, THEMES, TRANSLUCENT, Scene, Stage, colour, staged
 from course_lib.viz.style import font
-
-__getattr__ = forwarder(__name__)
 
 FINE = 2  # bodies are drawn this much too large, then shrunk, which smooths their edges
 # The directions of the lights: to the camera's right, towards it, and up.

@@ -10,11 +10,8 @@ from torch import Tensor
 
 from course_lib.errors import CourseError
 from course_lib.motion.mannequin import Mesh
-from course_lib.moved import forwarder
 from course_lib.viz.bodies import Actor, dancer, moving_mesh
 from course_lib.viz.style import FOLLOWER, LEADER, PALETTE
-
-__getattr__ = forwarder(__name__)
 
 # A role's colour never changes. A dancer is compared with a "real" one and a robot with its "reference".
 ROLES = {"leader": LEADER, "follower": FOLLOWER, "real": "#B4B4B4"}

@@ -16,13 +16,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from course_lib.motion.skeleton import FPS
-from course_lib.moved import forwarder
 from course_lib.music.audio import preview_mp3, resample
 from course_lib.viz import painter
 from course_lib.viz.bodies import Actor, Model
 from course_lib.viz.scene import ELEVATION, FIELD_OF_VIEW, THEMES, TRANSLUCENT, Scene, colour
-
-__getattr__ = forwarder(__name__)
 
 RATE = 22_050  # of the music: one of the few rates that MP3 allows
 

@@ -10,15 +10,12 @@ from IPython.display import display
 
 from course_lib.motion.couples import Couple
 from course_lib.motion.skeleton import FPS
-from course_lib.moved import forwarder
 from course_lib.settings import framed_viewers, stored_viewers
 from course_lib.viz import stage, widgets
 from course_lib.viz.page import stage_page
 from course_lib.viz.painter import pictures
 from course_lib.viz.scene import Scene, Stage, staged
 from course_lib.viz.style import show_html, show_picture, show_small_gif
-
-__getattr__ = forwarder(__name__)
 
 GIF_STRIDE = 3  # every so many frames are shown: 10 a second
 WIDGET_SCRIPT = """

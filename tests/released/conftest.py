@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/names.json"))
+RELEASES = sorted(path.parent for path in Path(__file__).parent.glob("*/stored.zip"))
 
 
 @pytest.fixture(params=RELEASES, ids=lambda path: path.name)
