@@ -6,6 +6,7 @@ from typing import Any
 
 from course_lib.errors import CourseError
 from course_lib.files import read_text, write_text
+from course_lib.migrations.imports import upgrade_imports
 from course_lib.paths import ROOT
 from course_tools.authoring.notebook_file import digest, read_notebook, tags, write_notebook
 
@@ -68,7 +69,8 @@ def _with_answers(new: Any, old: Path) -> Any:
     from course_tools.grading.statements import statements
 
     work, chapter = read_work(old, old.name), new.metadata.course.chapter
-    notebook, written = statements(work.code), iter(work.written)
+    cells = [upgrade_imports(code) for code in work.code]
+    notebook, written = statements(cells), iter(work.written)
     given = {one.source for one in given_code(chapter)}
     own = {one.source for one in own_code(chapter, notebook)} - given
     for cell in new.cells:
@@ -79,9 +81,7 @@ def _with_answers(new: Any, old: Path) -> Any:
                 needed = [
                     one for one in next(iter(found.programs), []) if one in own and one != found.answers[0]
                 ]
-                home = next(
-                    (code for code in reversed(work.code) if found.answers[0] in code), found.answers[0]
-                )
+                home = next((code for code in reversed(cells) if found.answers[0] in code), found.answers[0])
                 at_home = {one.source for one in statements([home])}
                 cell.source = "\n\n\n".join([*(one for one in needed if one not in at_home), home])
         elif "written" in tags(cell):

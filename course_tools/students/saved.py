@@ -24,6 +24,7 @@ from course_lib.classroom.sources import exercise_sources
 from course_lib.errors import CourseError, warn
 from course_lib.exercise import EXERCISES
 from course_lib.files import read_text, write_text
+from course_lib.migrations.imports import upgrade_imports
 from course_tools.authoring.outline import outline
 from course_tools.grading.answers import find, given_code, own_code
 from course_tools.grading.statements import statements
@@ -52,7 +53,7 @@ def save_answer(folder: Path, chapter: str, name: str, cells: list[str]) -> Path
 
 def _programs(chapter: str, name: str, cells: list[str]) -> list[list[str]]:
     """Each reading of the answer, as its statements. What the chapter itself computes or trains is left out."""
-    written = statements(cells)
+    written = statements([upgrade_imports(cell) for cell in cells])
     notebook = given_code(chapter) + written
     kept = {one.source for one in given_code(chapter) + own_code(chapter, written)}
     found = find(name, notebook, set(outline(chapter).exercises) - {name})
@@ -87,7 +88,7 @@ def _defined(body: str, path: Path, chapter: str, name: str) -> Any:
         f"my_answers.{name}"
     )  # a dataclass looks itself up
     (names := vars(module)).update(others)
-    exec(compile(body, path, "exec", __future__.annotations.compiler_flag), names)
+    exec(compile(upgrade_imports(body), path, "exec", __future__.annotations.compiler_flag), names)
     return names.get(name)
 
 
