@@ -25,6 +25,7 @@ from course_lib.classroom.sources import exercise_sources
 from course_lib.errors import CourseError
 from course_lib.exercise import EXERCISES, Exercise
 from course_lib.files import read_text
+from course_lib.migrations.imports import upgrade_imports
 from course_tools.authoring.outline import Heading, Question, outline
 from course_tools.grading.added import PLACEHOLDER, AddedExercise
 from course_tools.grading.grade_book import FIRST, LAST
@@ -56,7 +57,9 @@ class Rules:
     points: dict[str, float] = field(default_factory=dict)  # in place of the course's own
     written: bool = True  # whether the course's written questions are set
     seed: int = 0  # draws the checks' inputs
-    source: str = field(default="", init=False)  # the file's text
+    source: str = field(
+        default="", init=False
+    )  # the file's text as it was written, which a journal knows it by
     private_checks: list[Private] = field(default_factory=list, init=False)
     added: dict[str, AddedExercise] = field(default_factory=dict, init=False)
     added_questions: dict[str, list[Question]] = field(default_factory=dict, init=False)  # by chapter
@@ -214,7 +217,7 @@ def load_rules(path: Path | None, seed: int | None = None) -> Rules:
 
 def parse_rules(source: str) -> Rules:
     names: dict[str, object] = {"__name__": "__main__"}
-    exec(compile(source, FILE_NAME, "exec"), names)
+    exec(compile(upgrade_imports(source), FILE_NAME, "exec"), names)
     made = [value for value in names.values() if isinstance(value, Rules)]
     if len(made) != 1:
         raise CourseError("it should make one set of rules, as in `rules = Rules(format=1)`.")

@@ -9,6 +9,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Literal
 
+from course_lib.migrations.imports import upgrade_imports
+
 Kind = Literal["import", "definition", "assignment", "other", "broken"]
 _FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _SCOPES = (*_FUNCTIONS, ast.ClassDef, ast.Lambda, ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
@@ -32,14 +34,17 @@ class Statement:
 
 
 def statements(cells: list[str]) -> list[Statement]:
-    """The statements of code cells, in order. A syntax error breaks only the definition that it is in."""
+    """The statements of code cells, in order. A syntax error breaks only the definition that it is in.
+
+    An earlier release's imports are brought up to date.
+    """
     found = []
     with warnings.catch_warnings(action="ignore"):
         for cell in cells:
             cell = _WRAPPERS.sub("", cell)
             if written := _WRITE_FILE.match(cell):
                 path, mode = written["path"].strip(" '\""), "a" if written["append"] else "w"
-                cell = f"open({path!r}, {mode!r}).write({cell[written.end() :] + chr(10)!r})"
+                cell = f"open({path!r}, {mode!r}).write({upgrade_imports(cell[written.end() :]) + chr(10)!r})"
             try:
                 found += _parse(cell)
             except _UNPARSABLE:
@@ -49,13 +54,13 @@ def statements(cells: list[str]) -> list[Statement]:
 
 def _parse(code: str) -> list[Statement]:
     try:
-        tree = ast.parse(code)
+        ast.parse(code)
     except SyntaxError:  # it may be IPython's: a magic, a shell line or an indented cell
         from IPython.core.inputtransformer2 import TransformerManager
 
         code = TransformerManager().transform_cell(code)
-        tree = ast.parse(code)
-    lines = code.split("\n")
+    code = upgrade_imports(code)
+    tree, lines = ast.parse(code), code.split("\n")
     return [_statement(part, lines) for node in tree.body for part in _one_import_each(node)]
 
 

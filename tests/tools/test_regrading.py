@@ -2,7 +2,7 @@
 
 import json
 import os
-import random
+import shutil
 import signal
 import subprocess
 import sys
@@ -153,35 +153,22 @@ def test_after_an_upgrade_late_work_is_marked_out_of_the_same_exercises(book, tm
     assert rows_of(book)["d.ipynb"]["max_score"] == "7"
 
 
-def forked(*arguments):
-    """Start `course` in a copy of this process, which has the stand-in and every import already."""
-    if child := os.fork():
-        return child
-    try:
-        signal.signal(signal.SIGINT, signal.default_int_handler)
-        course(*arguments)
-    finally:
-        os._exit(0)
+def test_killed_at_any_write_it_never_leaves_fewer_marks(book, tmp_path, tmp_path_factory, monkeypatch):
+    """A kill leaves the folder as it is at that moment, so each moment is copied, and taken up afterwards."""
+    moments, replace = [], os.replace
 
+    def copy_and_replace(*paths):
+        moments.append(shutil.copytree(tmp_path, tmp_path_factory.mktemp("killed") / "folder"))
+        replace(*paths)
 
-@pytest.mark.skipif(sys.platform != "linux", reason="forks")
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_stopped_at_random_moments_or_run_twice_it_never_leaves_fewer_marks(book, tmp_path):
-    """COURSE_TRIALS sets how many stops are tried."""
-    rng, truth, began = random.Random(0), dict(WHOLE), time.monotonic()
-    os.waitpid(forked(*GRADE, "--overwrite"), 0)
-    whole_run = time.monotonic() - began
-    for trial in range(int(os.environ.get("COURSE_TRIALS", 24))):
-        if trial % 8 == 0 and len(truth) < 9:
-            write(tmp_path / "in", {f"new {trial}.ipynb": scoring(5)})
-            truth[f"new {trial}.ipynb"] = "5"
-        before = scores(book)
-        runs = [forked(*GRADE, rng.choice(["--resume", "--overwrite"])) for _ in range(rng.choice([1, 1, 2]))]
-        for run in runs:
-            time.sleep(rng.uniform(0, 1.3 * whole_run))
-            os.kill(run, rng.choice([signal.SIGKILL, signal.SIGINT, signal.SIGTERM]))
-        for run in runs:
-            os.waitpid(run, 0)
-        assert before.items() <= scores(book).items() <= truth.items(), trial
-        assert all(Path(row["feedback"]).exists() for row in rows_of(book).values()), trial
-    assert course(*GRADE, "--resume").status == 0 and scores(book) == truth
+    write(tmp_path / "in", {"d.ipynb": scoring(2)})
+    with monkeypatch.context() as patch:
+        patch.setattr(os, "replace", copy_and_replace)
+        assert course(*GRADE, "--resume").status == course(*GRADE, "--overwrite").status == 0
+    assert len(moments) > 10
+    for moment in moments:
+        shutil.rmtree(tmp_path)
+        monkeypatch.chdir(shutil.copytree(moment, tmp_path))
+        assert WHOLE.items() <= scores(book).items()
+        assert all(Path(row["feedback"]).exists() for row in rows_of(book).values())
+        assert course(*GRADE, "--resume").status == 0 and scores(book) == WHOLE | {"d.ipynb": "2"}
