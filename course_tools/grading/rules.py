@@ -57,6 +57,7 @@ class Rules:
     points: dict[str, float] = field(default_factory=dict)  # in place of the course's own
     written: bool = True  # whether the course's written questions are set
     seed: int = 0  # draws the checks' inputs
+    test_seed: int | None = None  # draws the projects' private test sets. No worker is told it.
     source: str = field(
         default="", init=False
     )  # the file's text as it was written, which a journal knows it by
@@ -80,8 +81,9 @@ class Rules:
         }.items():
             if not isinstance(getattr(self, setting), kind):
                 raise CourseError(f"`{setting}` should be of type {kind.__name__}.")
-        if not 0 <= self.seed < 2**32:
-            raise CourseError("`seed` should be a whole number from 0 to 4294967295.")
+        for setting, seed in {"seed": self.seed, "test_seed": self.test_seed}.items():
+            if seed is not None and not (isinstance(seed, int) and 0 <= seed < 2**32):
+                raise CourseError(f"`{setting}` should be a whole number from 0 to 4294967295.")
         for name in self.drop:
             _require_exercise(name)
         for name, points in self.points.items():

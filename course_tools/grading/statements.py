@@ -7,6 +7,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import PurePath
 from typing import Literal
 
 from course_lib.migrations.imports import upgrade_imports
@@ -18,6 +19,10 @@ _UNPARSABLE = (SyntaxError, ValueError, RecursionError, MemoryError)
 # Magics that only wrap ordinary Python: `%%time` above a cell, and `%time` before a statement.
 _WRAPPERS = re.compile(r"\A\s*%%(?:time|timeit|capture|prun)\b.*|^%time(?:it)? +(?=\w)", re.MULTILINE)
 _WRITE_FILE = re.compile(r"\s*%%(?:writefile|file) +(?P<append>-a +)?(?P<path>.+)\n")
+# `%run helper.py`, as IPython translates it. The ending is optional.
+_RUN = re.compile(
+    r"""get_ipython\(\)\.run_line_magic\('run', ['"](?:-[im] +)*['"]?(?P<stem>.+?)(?:\.py)?['" ]"""
+)
 _STARTS = re.compile(r"^(?=(?:def|class|import|from) )", re.MULTILINE)
 
 
@@ -36,20 +41,30 @@ class Statement:
 def statements(cells: list[str]) -> list[Statement]:
     """The statements of code cells, in order. A syntax error breaks only the definition that it is in.
 
-    An earlier release's imports are brought up to date.
+    An earlier release's imports are brought up to date. `%run` stands for the file that `%%writefile` has made.
     """
-    found = []
+    found: list[Statement] = []
+    files: dict[PurePath, str] = {}
     with warnings.catch_warnings(action="ignore"):
         for cell in cells:
             cell = _WRAPPERS.sub("", cell)
             if written := _WRITE_FILE.match(cell):
-                path, mode = written["path"].strip(" '\""), "a" if written["append"] else "w"
-                cell = f"open({path!r}, {mode!r}).write({upgrade_imports(cell[written.end() :]) + chr(10)!r})"
-            try:
-                found += _parse(cell)
-            except _UNPARSABLE:
-                found += [] if cell.lstrip().startswith("%%") else _salvage(cell)
+                path, text = written["path"].strip(" '\""), upgrade_imports(cell[written.end() :]) + "\n"
+                before = files.get(PurePath(path), "") if written["append"] else ""
+                files[PurePath(path)] = before + text
+                cell = f"open({path!r}, {'a' if written['append'] else 'w'!r}).write({text!r})"
+            for statement in _of_cell(cell):
+                run = _RUN.match(statement.source)
+                script = PurePath(f"{run['stem']}.py") if run else None
+                found += _of_cell(files[script]) if script and script in files else [statement]
     return found
+
+
+def _of_cell(cell: str) -> list[Statement]:
+    try:
+        return _parse(cell)
+    except _UNPARSABLE:
+        return [] if cell.lstrip().startswith("%%") else list(_salvage(cell))
 
 
 def _parse(code: str) -> list[Statement]:
