@@ -6,6 +6,7 @@ dependencies:
   - python>=3.11,<3.14
   - accelerate
   - charset-normalizer
+  - cloudpickle
   - einops
   - filelock
   - hatchling
@@ -21,6 +22,7 @@ dependencies:
   - nbclient
   - nbval
   - onnx
+  - onnxscript
   - pillow
   - plotly
   - pooch

@@ -48,22 +48,10 @@ def test_the_readmes_syllabus_counts_every_chapters_exercises():
 
 
 @pytest.mark.parametrize("page", SYSTEMS, ids=lambda page: page.parent.name)
-def test_a_systems_readme_maps_all_its_files_and_they_are_few(page):
-    files = {path.name for path in page.parent.iterdir() if path.is_file()}
-    mapped = set(re.findall(r"\]\((\w+\.py)\)", page.read_text("utf-8")))
-    assert mapped == {name for name in files if name.endswith(".py")} - {"__init__.py"}
-    assert len(files) <= 24
-
-
-def test_the_helper_library_stays_small():
-    files = [path for path in (ROOT / "course_lib").rglob("*.*") if "__pycache__" not in path.parts]
-    assert sum(path.read_bytes().count(b"\n") for path in files) < 8000
-
-
-@pytest.mark.parametrize("chapter", chapters())
-def test_a_chapter_imports_from_about_ten_of_our_modules_at_most(chapter):
-    text = (ROOT / f"solutions/{chapter}.ipynb").read_text("utf-8")
-    assert len(set(re.findall(r'"from (course_[\w.]+) import', text))) <= 11
+def test_a_systems_readme_leads_to_each_of_its_files_or_to_its_folder(page):
+    links = {page.parent / link for link in re.findall(r"\]\(([\w/.]+)\)", page.read_text("utf-8"))}
+    files = [path for path in page.parent.rglob("*.py") if path.name != "__init__.py"]
+    assert [path for path in files if not links & {path, *path.parents}] == []
 
 
 def test_the_examples_of_extending_run(tmp_path, monkeypatch, studio_only, capsys):

@@ -26,6 +26,8 @@ def migrates(*kinds: str, before: int) -> Callable[[Migration], Migration]:
 
 def migrate(saved: Checkpoint, version: int) -> None:
     """Bring a checkpoint that was written in the format `version` up to date."""
+    if version < 3 and saved.kind.endswith(" state"):  # such a run did not note all of its data
+        saved.notes = {"data_sha256": "", "tiers": {}} | saved.notes
     for kinds, before, migration in _MIGRATIONS:
         if version < before and saved.kind.removesuffix(" state") in kinds:
             migration(saved)

@@ -2,8 +2,6 @@
 
 import dataclasses
 import functools
-import hashlib
-import importlib.util
 import json
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -15,12 +13,15 @@ import torch
 from filelock import FileLock, Timeout
 from torch import Tensor
 
+from course_lib.data.tiers import tiers_used
 from course_lib.errors import CourseError
-from course_lib.files import read_bytes, write_text
+from course_lib.files import write_text
 from course_lib.training import distributed
 from course_lib.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from course_lib.training.extending import in_words
+from course_lib.training.provenance import checksum, require_same_tiers
 from course_lib.training.settings import as_json, check_ranges
+from course_lib.training.tensorboard import require_tensorboard, write_events
 
 History = list[dict[str, float]]
 
@@ -34,15 +35,16 @@ class Run:
     settings: Any
     resume: bool = False
     own: dict[str, str] = dataclasses.field(default_factory=dict)  # from `own_code`
+    tiers: dict[str, str] = dataclasses.field(default_factory=dict)  # each data set's: recorded or studio
 
     def __post_init__(self) -> None:
         check_ranges(self.settings)
 
     @functools.cached_property
     def data_checksum(self) -> str:
-        """Of the user's data, where that is one file, as it was when the run opened."""
-        data = Path(getattr(self.settings, "data", "") or "")
-        return hashlib.sha256(read_bytes(data)).hexdigest() if data.is_file() else ""
+        """Of the user's data, as it was when the run opened."""
+        data = getattr(self.settings, "data", "")
+        return checksum(Path(data), self.folder) if data else ""
 
     @property
     def model_file(self) -> Path:
@@ -100,10 +102,12 @@ class Run:
                 f"{self.folder}: its run had other settings ({'; '.join(changed)}). "
                 "Resume with those, or choose another --out."
             )
-        if state.notes.get("data_sha256", data_checksum) != data_checksum:
+        self.tiers.update(state.notes["tiers"])
+        require_same_tiers(self.tiers, self.folder)
+        if state.notes["data_sha256"] not in ("", data_checksum):
             raise CourseError(
                 f"{self.settings.data}: it has changed since the run in {self.folder} began. "
-                "Put the earlier file back, or choose another --out."
+                "Put it back as it was, or choose another --out."
             )
         if state.own != self.own:
             raise CourseError(
@@ -118,8 +122,10 @@ class Run:
             return
         if not all((tensor < torch.inf).all() for tensor in state.values() if tensor.is_floating_point()):
             raise CourseError(f"The weights are no longer finite. Try a lower learning rate.{self.kept()}")
+        require_same_tiers(self.tiers, self.folder)  # a recipe may load some of its data late
+        self.tiers.update(tiers_used)
         settings = as_json(self.settings)
-        notes = {"history": history, "scores": scores, "data_sha256": self.data_checksum}
+        notes = {"history": history, "scores": scores, "data_sha256": self.data_checksum, "tiers": self.tiers}
         try:
             save_checkpoint(
                 self.state_file, Checkpoint(f"{self.kind} state", settings, state, notes, self.own)
@@ -151,29 +157,3 @@ def _changes(saved: dict[str, Any], settings: Any) -> list[str]:
         if old not in (value, now[field.name]) and field.name not in FREE_TO_CHANGE:
             changes.append(f"{field.name} was {old}")
     return changes
-
-
-# ------------------------------------------------------------------------------------------------------------
-# The optional copy of a run's log that TensorBoard reads.
-# ------------------------------------------------------------------------------------------------------------
-
-
-def require_tensorboard() -> None:
-    if importlib.util.find_spec("tensorboard") is None:
-        raise CourseError("TensorBoard is not installed. Run `pip install tensorboard`, or train without it.")
-
-
-def write_events(folder: Path, history: list[dict[str, float]]) -> None:
-    """The whole log in one new file, in place of the last, so that a resumed run neither repeats nor skips a point."""
-    from torch.utils.tensorboard import SummaryWriter
-
-    outdated = list(folder.glob("events.out.tfevents.*"))
-    try:
-        with SummaryWriter(str(folder), purge_step=0) as writer:
-            for row in history:
-                for name, value in row.items():
-                    writer.add_scalar(name, value, int(row["step"] if "step" in row else row["samples"]))
-        for path in outdated:
-            path.unlink()
-    except OSError as error:
-        raise CourseError(f"{folder}: cannot be written ({error.strerror}). Free some space.") from error

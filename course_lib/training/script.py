@@ -1,20 +1,16 @@
 """A recipe's command line. `python -m` on a train_*.py and `course train` both end in `run_recipe`."""
 
-import _thread
-import contextlib
-import io
 import os
-import signal
 import sys
-import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from course_lib.errors import CourseError, each_warning_once, warn
+from course_lib.command import run_app
+from course_lib.errors import CourseError, warn
 
 Out = Annotated[Path, typer.Option(help="A new folder for the run.")]
 Preset = Annotated[str, typer.Option(help="smoke (seconds), laptop (the shipped weights) or paper.")]
@@ -128,45 +124,3 @@ def main(name: str, presets: dict[str, Any], train: Callable[[Any, Path, bool], 
         run_recipe(name, presets, train, out, preset, data, resume, changes, tensorboard, device)
 
     run_app(app)
-
-
-def run_app(app: typer.Typer, name: str | None = None) -> None:
-    """Run a command line. A mistake that the user can mend is a message, not a traceback."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="replace")  # a name that the console cannot show is no reason to stop
-    try:
-        with _insistent_ctrl_c(), each_warning_once():
-            app(prog_name=name)
-    except CourseError as error:
-        print(f"error: {error}", file=sys.stderr)
-        sys.exit(1)
-
-
-@contextlib.contextmanager
-def _insistent_ctrl_c() -> Iterator[None]:
-    """Ctrl-C ends the command with status 130, even where a library's import or a callback from C swallows it."""
-    pressed, over, usual_hook = threading.Event(), threading.Event(), sys.unraisablehook
-
-    class CtrlC(KeyboardInterrupt):
-        def __del__(self) -> None:
-            if not over.is_set():  # it was dropped. Press again, from a thread, so that it lands elsewhere
-                _thread.start_new_thread(_thread.interrupt_main, ())
-
-    def stop(*_: Any) -> None:
-        pressed.set()
-        if not over.is_set():
-            raise CtrlC
-
-    usual_handler = signal.getsignal(signal.SIGINT)
-    if usual_handler is signal.default_int_handler:  # a job in the background goes on ignoring it
-        signal.signal(signal.SIGINT, stop)
-    sys.unraisablehook = lambda lost: None if lost.exc_type is CtrlC else usual_hook(lost)
-    try:
-        yield
-    finally:
-        over.set()
-        sys.unraisablehook = usual_hook
-        signal.signal(signal.SIGINT, usual_handler)
-        if pressed.is_set():
-            sys.exit(130)

@@ -3,19 +3,19 @@
 import ast
 import contextlib
 import dataclasses
+import functools
 import json
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeVar, get_type_hints
+from typing import Annotated, Any, Literal, TypeVar, get_origin, get_type_hints
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
 
 from course_lib.errors import CourseError
-from course_lib.training.devices import check_precision
 
 S = TypeVar("S")
 
-# A setting's annotation declares its range. `--set` checks it, and so does a `Run`.
+# A setting's annotation declares its range. `check_ranges` holds settings to it.
 Count = Annotated[int, Field(ge=1)]
 Natural = Annotated[int, Field(ge=0)]
 Counts = Annotated[tuple[Count, ...], Field(min_length=1)]
@@ -25,6 +25,7 @@ Positives = Annotated[tuple[Positive, ...], Field(min_length=1)]
 NonNegative = Annotated[float, Field(ge=0)]
 Share = Annotated[float, Field(ge=0, le=1)]
 BelowOne = Annotated[float, Field(ge=0, lt=1)]
+Precision = Literal["fp32", "bf16", "fp16", "auto"]  # auto is 16 bits on CUDA only
 
 
 @dataclass(frozen=True)
@@ -37,26 +38,26 @@ class LoopSettings:
     betas: tuple[BelowOne, BelowOne] = (0.9, 0.99)
     weight_decay: NonNegative = 0.01
     clip: Annotated[float, Field(gt=0, allow_inf_nan=True)] = 1.0  # the largest gradient norm
-    averaging: BelowOne = 0.0  # above 0, the result is a moving average of the weights, with this decay
+    averaging: BelowOne = 0.0  # the EMA decay: above 0, the result is a moving average of the weights
     validate_every: Count = 250  # steps between validations, and between checkpoints
     seed: Seed = 0
     accumulate: Count = 1  # batches in a step; the processes share them out
-    precision: str = "fp32"  # or bf16, fp16, or auto: 16 bits on CUDA only
+    precision: Precision = "fp32"
     tensorboard: bool = False
 
     def __post_init__(self) -> None:
-        if min(self.steps, self.batch, self.accumulate, self.validate_every) < 1 or self.seed < 0:
-            raise CourseError(
-                "steps, batch, accumulate and validate_every must be 1 or more, and seed 0 or more."
-            )
-        check_precision(self.precision)
+        check_ranges(self)
+
+
+@functools.cache
+def _adapter(declared: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(tuple[declared], config=ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True))
 
 
 def _valid(name: str, value: Any, declared: Any) -> Any:
     """`value` as the declared type, or a refusal."""
-    config = ConfigDict(allow_inf_nan=False, arbitrary_types_allowed=True)
     try:
-        [valid] = TypeAdapter(tuple[declared], config=config).validate_python([value])
+        [valid] = _adapter(declared).validate_python([value])
     except ValidationError as error:
         fault = error.errors()[0]
         cause = "It needs more items" if fault["type"] == "missing" else fault["msg"]
@@ -76,7 +77,7 @@ def check_ranges(settings: Any) -> None:
     for name, declared in get_type_hints(type(settings), include_extras=True).items():
         if dataclasses.is_dataclass(plain[name]):
             check_ranges(getattr(settings, name))
-        elif declared != plain[name]:
+        elif declared != plain[name] or get_origin(declared) is Literal:
             _valid(name, getattr(settings, name), declared)
 
 

@@ -1,4 +1,4 @@
-"""Pictures for the two primers."""
+"""The pictures of chapters 3b and 11b."""
 
 from collections.abc import Mapping
 from typing import Any

@@ -8,7 +8,8 @@ from torch.distributions import Categorical, Independent, MixtureSameFamily, Nor
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.primers.generative import Level, Mixture, diffusion_path, straight_path
+from course_systems.primers.generative.mixture import Mixture
+from course_systems.primers.generative.paths import Level, diffusion_path, straight_path
 from course_tools.checks import networks
 
 LEVEL = Level(0.6, 0.5, 0.7, -1.3)

@@ -5,7 +5,7 @@ import gc
 
 import typer
 
-from course_lib.training.script import run_app
+from course_lib.command import run_app
 from course_tools.cli import (
     ablate,
     bench,

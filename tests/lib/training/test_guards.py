@@ -57,10 +57,10 @@ def test_numbers_are_taken_as_people_type_them():
     assert overridden(Settings(), typed) == expected
 
 
-def test_a_run_checks_ranges_and_a_stored_setting_still_opens(tmp_path):
-    stored = updated(Settings(), {"clip": 0})
-    with pytest.raises(CourseError, match="clip"):
-        Run(tmp_path, "toy", stored)
+@pytest.mark.parametrize("change", [{"clip": 0}, {"steps": 0}, {"seed": -1}, {"precision": "fp8"}])
+def test_settings_that_are_made_in_python_are_held_to_their_ranges(change):
+    with pytest.raises(CourseError, match=f"The setting {next(iter(change))} cannot be"):
+        Settings(**change)
 
 
 def test_a_changed_byte_anywhere_in_a_checkpoint_is_noticed(tmp_path):
