@@ -51,7 +51,7 @@ class _Sitting:
 
 
 _sitting = _Sitting()
-_SAVED = "course_tools.students.saved"
+_SAVED = "course_lib.classroom.saved"
 
 
 def _calls() -> dict[str, int]:
@@ -73,8 +73,10 @@ def begin(chapter: str, points: dict[str, float] | None = None) -> None:
     shell.listen(lambda: _sitting.before_the_cell.update(_calls()))
     saved = []
     if (folder := settings.answers_folder()) and folder.is_dir():
+        from course_lib.classroom.saved import load_answers
+
         # A system that this chapter has not imported cannot run here, so its answers stay on the disk.
-        saved = importlib.import_module(_SAVED).load_answers(
+        saved = load_answers(
             folder, lambda module: module.startswith("course_lib") or module.rpartition(".")[0] in sys.modules
         )
     minutes = sum(check.minutes for check in _sitting.checks.values())
@@ -102,6 +104,11 @@ def _has_reference(name: str) -> bool:
 def checked(name: str) -> bool:
     """Whether the exercise's check has run in this kernel, with whatever result."""
     return name in _sitting.handed_in
+
+
+def unpassed() -> list[str]:
+    """The open chapter's exercises in which the reference still stands in."""
+    return [name for name in _sitting.checks if not EXERCISES[name].answer]
 
 
 def check(name: str, test: Callable[..., None] | None = None) -> None:
@@ -154,10 +161,12 @@ def check(name: str, test: Callable[..., None] | None = None) -> None:
 
 
 def _save(name: str) -> None:
+    from course_lib.classroom.saved import save_answer
+
     folder, cells = settings.answers_folder(), shell.cells_so_far()
     if folder and cells and name in exercise_sources():
         try:
-            path = importlib.import_module(_SAVED).save_answer(folder, _sitting.chapter, name, cells)
+            path = save_answer(folder, _sitting.chapter, name, cells)
             print(f"  Saved as {path}, for later chapters.")
         except (CourseError, OSError) as error:
             print(f"  Not saved. {error}")

@@ -1,5 +1,6 @@
 """Which chapters there are, and which checks each one has."""
 
+import functools
 import importlib
 import json
 from collections.abc import Callable
@@ -8,7 +9,7 @@ from typing import Any, Literal
 
 from course_lib.classroom.sources import exercise_sources
 from course_lib.errors import CourseError
-from course_lib.paths import PACKAGE
+from course_lib.paths import ROOT
 
 Answer = Callable[..., Any]
 Level = Literal["warm-up", "core", "stretch"]
@@ -33,9 +34,15 @@ def checks(
     return lambda test: Check(name, points, minutes, level, test, batch, gradient)
 
 
+@functools.cache
+def _manifest() -> dict[str, str]:
+    """The chapters in order, each with the module that holds its checks."""
+    return json.loads((ROOT / "assets/chapters.json").read_bytes())["checks"]
+
+
 def chapters() -> list[str]:
     """The chapters' names, in order."""
-    return sorted(path.stem.removeprefix("ch") for path in PACKAGE.parent.glob("course_tools/checks/ch*.py"))
+    return list(_manifest())
 
 
 def chapter_number(chapter: str) -> str:
@@ -54,11 +61,11 @@ def find_chapter(text: str) -> str:
 
 def released_exercises() -> dict[str, list[str]]:
     """The exercises of each released notebook, by its digest."""
-    return json.loads((PACKAGE.parent / "course_tools/grading/released_exercises.json").read_bytes())
+    return json.loads((ROOT / "assets/released_exercises.json").read_bytes())
 
 
 def checks_module(chapter: str) -> str:
-    return f"course_tools.checks.ch{chapter}"
+    return _manifest()[chapter]
 
 
 def chapter_checks(chapter: str) -> dict[str, Check]:

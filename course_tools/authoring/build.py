@@ -6,13 +6,7 @@ from pathlib import Path
 
 from nbformat import NotebookNode, from_dict
 
-from course_lib.classroom.registry import chapter_checks, chapter_number, count
-from course_lib.classroom.sources import exercise_sources, shown_source
-from course_lib.errors import CourseError
-from course_lib.files import read_text
-from course_lib.paths import ROOT
-from course_tools.authoring.colab_cell import with_colab_cells
-from course_tools.authoring.notebook_file import (
+from course_lib.classroom.notebook_file import (
     FORMAT_VERSION,
     as_text,
     authored,
@@ -21,6 +15,12 @@ from course_tools.authoring.notebook_file import (
     tags,
     write_notebook,
 )
+from course_lib.classroom.registry import chapter_checks, chapter_number, count
+from course_lib.classroom.sources import exercise_sources, shown_source
+from course_lib.errors import CourseError
+from course_lib.files import read_text
+from course_lib.paths import ROOT
+from course_tools.authoring.colab_cell import with_colab_cells
 from course_tools.authoring.stamp import execute, staleness
 
 KERNEL = {"display_name": "Python 3", "language": "python", "name": "python3"}

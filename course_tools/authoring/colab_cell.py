@@ -4,8 +4,8 @@ from string import Template
 
 from nbformat import NotebookNode, v4
 
+from course_lib.classroom.notebook_file import COLAB_TAG, authored
 from course_tools.authoring import repository
-from course_tools.authoring.notebook_file import COLAB_TAG, authored
 
 # This runs before the library is there, so it fetches the library and leaves the rest to `course_lib.colab`.
 # It works inside a function so that no answer can come to rely on a name that only Colab has imported.

@@ -4,11 +4,11 @@ import itertools
 from pathlib import Path
 from typing import Any
 
+from course_lib.classroom.notebook_file import digest, read_notebook, tags, write_notebook
 from course_lib.errors import CourseError
 from course_lib.files import read_text, write_text
 from course_lib.migrations.imports import upgrade_imports
 from course_lib.paths import ROOT
-from course_tools.authoring.notebook_file import digest, read_notebook, tags, write_notebook
 
 START = "start.ipynb"
 _WIDGET = "application/vnd.jupyter.widget-view+json"
@@ -63,10 +63,11 @@ def offer_mended(folder: Path) -> dict[Path, Path]:
 
 def _with_answers(new: Any, old: Path) -> Any:
     """The chapter `new`, with the code and the written answers of the notebook in `old`."""
-    from course_tools.authoring.outline import outline
-    from course_tools.grading.answers import find, given_code, own_code
+    from course_lib.classroom.finding import given_code, own_code
+    from course_lib.classroom.outline import outline
+    from course_lib.classroom.statements import statements
+    from course_tools.grading.answers import find
     from course_tools.grading.reading import read_work
-    from course_tools.grading.statements import statements
 
     work, chapter = read_work(old, old.name), new.metadata.course.chapter
     cells = [upgrade_imports(code) for code in work.code]

@@ -15,10 +15,10 @@ import nbformat
 from nbformat import NotebookNode
 
 from course_lib import paths, settings
+from course_lib.classroom.notebook_file import COLAB_TAG, authored, digest
 from course_lib.data import tiers
 from course_lib.errors import CourseError
 from course_lib.files import replacing
-from course_tools.authoring.notebook_file import COLAB_TAG, authored, digest
 
 
 def execute(solution: NotebookNode, chapter: str, sliders: Path | None = None) -> None:

@@ -67,9 +67,9 @@ def demo(
 
 
 def _use_answers_in(folder: Path) -> None:
+    from course_lib.classroom.saved import load_answers, save_from_notebooks
     from course_lib.errors import CourseError
     from course_tools.students.progress import notebooks_in
-    from course_tools.students.saved import load_answers, save_from_notebooks
 
     notebooks = notebooks_in(folder)
     saved = folder if any(folder.glob("*.py")) and folder.name == "my_answers" else folder / "my_answers"

@@ -4,11 +4,11 @@ import ast
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from course_lib.classroom.outline import outline
 from course_lib.classroom.registry import Answer, Check
 from course_lib.classroom.sources import ExerciseSource
+from course_lib.classroom.statements import Statement, statements
 from course_lib.errors import CourseError
-from course_tools.authoring.outline import outline
-from course_tools.grading.statements import Statement, statements
 
 SECTION = "## From your instructor"  # heads what is added to a chapter
 QUESTION_HEADING = "### Your instructor's question"

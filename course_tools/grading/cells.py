@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
-from course_tools.authoring.notebook_file import tags
-from course_tools.authoring.outline import Question
+from course_lib.classroom.notebook_file import tags
+from course_lib.classroom.outline import Question
 
 Pictures = dict[str, bytes]  # by file name, which is a hash of the contents
 PICTURE = "attachment:"  # in Markdown, what comes before that name

@@ -12,9 +12,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from course_lib.classroom.outline import outline
 from course_lib.classroom.registry import BLANK
 from course_lib.classroom.sources import exercise_sources
-from course_tools.authoring.outline import outline
 from course_tools.grading.marks import ABSENT, NOT_TRIED, OK, Marks
 from course_tools.grading.pages import write_page
 

@@ -9,9 +9,9 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from course_lib.classroom.outline import Heading, Question
 from course_lib.errors import CourseError
 from course_lib.files import read_bytes, write_text
-from course_tools.authoring.outline import Heading, Question
 from course_tools.grading.cells import Output
 from course_tools.grading.marks import Marks, Outcome
 from course_tools.grading.senders import Sender

@@ -11,10 +11,10 @@ from typing import Any
 
 import psutil
 
+from course_lib.classroom.outline import outline
 from course_lib.classroom.registry import BLANK
 from course_lib.errors import CourseError
 from course_systems.projects import PROJECTS
-from course_tools.authoring.outline import outline
 from course_tools.grading.answers import Found
 from course_tools.grading.collect import Submission
 from course_tools.grading.limits import MB, Limits

@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass, field
 from typing import Any
 
-from course_tools.authoring.outline import Heading, Question, outline
+from course_lib.classroom.outline import Heading, Question, outline
 from course_tools.grading.cells import Output
 from course_tools.grading.senders import Sender
 

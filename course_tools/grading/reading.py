@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from course_lib.classroom.notebook_file import read_plain
+from course_lib.classroom.outline import WRITTEN_HEADING, Question, outline
 from course_lib.classroom.registry import chapters, released_exercises
 from course_lib.errors import CourseError
 from course_lib.paths import ROOT
 from course_systems.projects import WEIGHTS
-from course_tools.authoring.notebook_file import read_plain
-from course_tools.authoring.outline import WRITTEN_HEADING, Question, outline
 from course_tools.grading.added import QUESTION_HEADING, SECTION
 from course_tools.grading.cells import Cell, Output, Pictures, outputs_for, read_cell
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from course_lib.classroom.outline import Question, outline
 from course_lib.files import read_bytes
-from course_tools.authoring.outline import Question, outline
 from course_tools.grading.class_report import write_class_report
 from course_tools.grading.marks import Marks
 from course_tools.grading.pages import write_page

@@ -13,6 +13,7 @@ from pathlib import Path
 from types import FunctionType
 
 from course_lib.classroom.judging import Verdict, judge
+from course_lib.classroom.outline import Heading, Question, outline
 from course_lib.classroom.registry import (
     Answer,
     Check,
@@ -26,7 +27,6 @@ from course_lib.errors import CourseError
 from course_lib.exercise import EXERCISES, Exercise
 from course_lib.files import read_text
 from course_lib.migrations.imports import upgrade_imports
-from course_tools.authoring.outline import Heading, Question, outline
 from course_tools.grading.added import PLACEHOLDER, AddedExercise
 from course_tools.grading.grade_book import FIRST, LAST
 

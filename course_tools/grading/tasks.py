@@ -13,22 +13,14 @@ from typing import Any
 import numpy as np
 import torch
 
+from course_lib.classroom.finding import checked_by, given_code, own_code
 from course_lib.classroom.judging import Verdict
 from course_lib.classroom.registry import Answer, chapter_checks
+from course_lib.classroom.statements import Statement, statements
 from course_lib.errors import CourseError
 from course_lib.exercise import EXERCISES
-from course_tools.grading.answers import (
-    checked_by,
-    find,
-    given_code,
-    in_order,
-    is_isolated,
-    meddles,
-    own_code,
-    unusual,
-)
+from course_tools.grading.answers import find, in_order, is_isolated, meddles, unusual
 from course_tools.grading.rules import FORMAT_VERSION, Rules, parse_rules, try_reference
-from course_tools.grading.statements import Statement, statements
 from course_tools.grading.tampering import sealed
 
 LONGEST_ADVICE = 2000  # characters

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from nbformat import NotebookNode
 
+from course_lib.classroom.notebook_file import as_text, tags
+from course_lib.classroom.outline import HEADING
 from course_lib.classroom.sources import exercise_sources, without_references
-from course_tools.authoring.notebook_file import as_text, tags
-from course_tools.authoring.outline import HEADING
 from course_tools.authoring.package import write_wheel
 
 _HINT = re.compile(r"\s*<details>\s*<summary>\s*Hint\b.*?</details>", re.DOTALL)

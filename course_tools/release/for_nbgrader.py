@@ -6,9 +6,9 @@ from pathlib import Path
 
 from nbformat import NotebookNode, from_dict, v4
 
+from course_lib.classroom.notebook_file import tags, write_notebook
 from course_lib.classroom.sources import exercise_sources
 from course_lib.files import write_text
-from course_tools.authoring.notebook_file import tags, write_notebook
 from course_tools.authoring.package import build_wheel
 from course_tools.grading.rules import Rules
 from course_tools.release.notebooks import released

@@ -14,15 +14,16 @@ from typing import Any
 from IPython import get_ipython
 from IPython.display import display
 
+from course_lib.classroom.finding import given_code
 from course_lib.classroom.judging import judge
 from course_lib.classroom.notebook import checked
+from course_lib.classroom.notebook_file import read_plain
 from course_lib.classroom.registry import chapter_checks, count
 from course_lib.classroom.sources import withheld
+from course_lib.classroom.statements import statements
 from course_lib.errors import CourseError, Withheld
 from course_lib.exercise import EXERCISES
-from course_tools.authoring.notebook_file import read_plain
-from course_tools.grading.answers import find, given_code
-from course_tools.grading.statements import statements
+from course_tools.grading.answers import find
 from course_tools.grading.tasks import define
 
 

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Any
 
+from course_lib.classroom.outline import Heading
 from course_lib.errors import CourseError
 from course_lib.files import read_text, write_text
-from course_tools.authoring.outline import Heading
 from course_tools.grading.collect import NO_NOTEBOOK, collect
 from course_tools.grading.marking import mark_all, only_chapters
 from course_tools.grading.marks import NOT_GRADED, OK, Marks, Outcome

@@ -7,11 +7,11 @@ from collections.abc import Sequence
 
 from nbformat import NotebookNode, v4
 
+from course_lib.classroom.notebook_file import COLAB_TAG, digest, read_notebook, tags
+from course_lib.classroom.outline import HEADING, WRITTEN_HEADING
 from course_lib.classroom.registry import chapter_checks, count
 from course_lib.classroom.sources import exercise_sources
 from course_lib.paths import ROOT
-from course_tools.authoring.notebook_file import COLAB_TAG, digest, read_notebook, tags
-from course_tools.authoring.outline import HEADING, WRITTEN_HEADING
 from course_tools.grading.added import QUESTION_HEADING, SECTION
 from course_tools.grading.rules import Rules
 from course_tools.release.closed import close_notebook

@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from course_tools.authoring.notebook_file import write_notebook
-from course_tools.authoring.outline import outline
+from course_lib.classroom.notebook_file import write_notebook
+from course_lib.classroom.outline import outline
 from course_tools.authoring.package import build_wheel
 from course_tools.grading.pages import write_page
 from course_tools.grading.rules import Rules

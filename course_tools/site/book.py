@@ -9,10 +9,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from course_lib.classroom.notebook_file import read_notebook
 from course_lib.errors import CourseError
 from course_lib.files import read_text, replacing, write_text
 from course_lib.paths import ROOT
-from course_tools.authoring.notebook_file import read_notebook
 from course_tools.authoring.package import build_wheel
 from course_tools.site import api, contents, live
 from course_tools.site.chapter import chapter_page

@@ -12,10 +12,10 @@ from typing import Any
 from markdown_it import MarkdownIt
 from nbformat import NotebookNode
 
+from course_lib.classroom.notebook_file import authored, tags
 from course_lib.classroom.sources import exercise_sources
 from course_lib.viz.widgets import STORED_NOTE
 from course_tools.authoring import repository
-from course_tools.authoring.notebook_file import authored, tags
 from course_tools.site.live import Shows
 
 _LEFT_OUT = {"rubric", "solution-only", "written", "check"}

@@ -17,11 +17,11 @@ from typing import Any
 from nbformat import NotebookNode
 
 from course_lib import paths, settings
+from course_lib.classroom.notebook_file import authored, tags
 from course_lib.data.catalogue import catalogue
 from course_lib.data.tiers import on_disk
 from course_lib.errors import CourseError
 from course_lib.files import read_text, replacing, write_text
-from course_tools.authoring.notebook_file import authored, tags
 
 FORMAT_VERSION = 2  # of the cached files
 

@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
+from course_lib.classroom.outline import outline
 from course_lib.classroom.registry import chapters
+from course_lib.classroom.statements import statements
 from course_lib.errors import CourseError, warn
 from course_lib.files import read_text, write_text
 from course_lib.paths import ROOT
-from course_tools.authoring.outline import outline
 from course_tools.grading.answers import find
 from course_tools.grading.reading import read_work
-from course_tools.grading.statements import statements
 
 KEPT = ".progress.json"  # which exercises passed, by a hash of the code and its checks. It only saves time
 

@@ -4,14 +4,14 @@ import shutil
 import nbformat
 import pytest
 
+from course_lib.classroom.notebook_file import read_notebook, tags, write_notebook
 from course_lib.classroom.registry import chapter_checks, chapters
 from course_lib.classroom.sources import exercise_sources
+from course_lib.classroom.statements import statements
 from course_lib.errors import CourseError
 from course_lib.paths import ROOT
 from course_tools.authoring.build import build, problems
 from course_tools.authoring.lab import copy_notebooks
-from course_tools.authoring.notebook_file import read_notebook, tags, write_notebook
-from course_tools.grading.statements import statements
 
 every_chapter = pytest.mark.parametrize("chapter", chapters())
 

@@ -14,10 +14,10 @@ from handed_in import answered, code, course, rows_of, write
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
+from course_lib.classroom.outline import outline
 from course_lib.classroom.registry import chapter_checks, chapters
 from course_lib.classroom.sources import exercise_sources
 from course_lib.paths import ROOT
-from course_tools.authoring.outline import outline
 
 # Run in the closed copy: each exercise is withheld, and each right answer passes once those that it needs have.
 SOLVE = """

@@ -8,12 +8,12 @@ from types import SimpleNamespace
 import pytest
 
 from course_lib import colab
+from course_lib.classroom.notebook_file import authored, read_notebook
 from course_lib.errors import CourseError
 from course_lib.paths import ROOT
 from course_tools.authoring import repository
 from course_tools.authoring.build import for_students, refreshed
 from course_tools.authoring.colab_cell import SET_UP
-from course_tools.authoring.notebook_file import authored, read_notebook
 from course_tools.authoring.stamp import staleness
 
 WHEEL = "machines_that_dance-0.1.0-py3-none-any.whl"

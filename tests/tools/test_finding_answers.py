@@ -2,10 +2,11 @@
 
 import pytest
 
+from course_lib.classroom.finding import given_code
 from course_lib.classroom.judging import BLANK
 from course_lib.classroom.sources import exercise_sources
-from course_tools.grading.answers import ABSENT, find, given_code
-from course_tools.grading.statements import statements
+from course_lib.classroom.statements import statements
+from course_tools.grading.answers import ABSENT, find
 
 CHECK = 'check("bound")'
 USES_K = "def bound(): return K"

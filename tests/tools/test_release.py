@@ -30,11 +30,11 @@ from handed_in import (
 from nbclient import NotebookClient
 from traitlets.config import Config
 
+from course_lib.classroom.outline import WRITTEN_HEADING, outline
 from course_lib.classroom.registry import chapter_checks, chapters
 from course_lib.classroom.sources import exercise_sources
 from course_lib.errors import CourseError
 from course_lib.paths import ROOT
-from course_tools.authoring.outline import WRITTEN_HEADING, outline
 from course_tools.grading.rules import Rules, load_rules
 from course_tools.release import for_nbgrader, plain
 from course_tools.release.for_nbgrader import source_notebook

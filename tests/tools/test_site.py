@@ -4,11 +4,11 @@ from xml.etree import ElementTree
 
 import pytest
 
+from course_lib.classroom.notebook_file import authored, read_notebook, tags
 from course_lib.classroom.registry import chapter_checks, chapters
 from course_lib.errors import CourseError
 from course_lib.paths import ROOT
 from course_tools.authoring import repository
-from course_tools.authoring.notebook_file import authored, read_notebook, tags
 from course_tools.site import book, contents, live
 from course_tools.site.chapter import chapter_page
 from course_tools.site.links import relinked

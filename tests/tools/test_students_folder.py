@@ -10,14 +10,14 @@ from jupyter_client.manager import start_new_kernel
 from nbclient import NotebookClient
 from typer.testing import CliRunner
 
+from course_lib.classroom.notebook_file import read_notebook, tags, write_notebook
 from course_lib.classroom.registry import chapter_checks, chapters
+from course_lib.classroom.saved import load_answers, save_answer
 from course_lib.classroom.sources import exercise_sources
 from course_lib.exercise import EXERCISES
 from course_lib.paths import ROOT
 from course_tools.authoring import lab
-from course_tools.authoring.notebook_file import read_notebook, tags, write_notebook
 from course_tools.cli import app
-from course_tools.students.saved import load_answers, save_answer
 
 BEGIN = """import torch
 from torch import Tensor

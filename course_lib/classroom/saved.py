@@ -18,16 +18,16 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from course_lib.classroom.finding import given_code, own_code, readings
 from course_lib.classroom.judging import judge
+from course_lib.classroom.outline import outline
 from course_lib.classroom.registry import Answer, Check, chapter_checks, chapters
 from course_lib.classroom.sources import exercise_sources
+from course_lib.classroom.statements import statements
 from course_lib.errors import CourseError, warn
 from course_lib.exercise import EXERCISES
 from course_lib.files import read_text, write_text
 from course_lib.migrations.imports import upgrade_imports
-from course_tools.authoring.outline import outline
-from course_tools.grading.answers import find, given_code, own_code
-from course_tools.grading.statements import statements
 
 FORMAT_VERSION = 1
 SET_ASIDE = "set_aside"
@@ -56,8 +56,8 @@ def _programs(chapter: str, name: str, cells: list[str]) -> list[list[str]]:
     written = statements([upgrade_imports(cell) for cell in cells])
     notebook = given_code(chapter) + written
     kept = {one.source for one in given_code(chapter) + own_code(chapter, written)}
-    found = find(name, notebook, set(outline(chapter).exercises) - {name})
-    return [[source for source in dict.fromkeys(program) if source in kept] for program in found.programs]
+    found = readings(name, notebook, set(outline(chapter).exercises) - {name})
+    return [[source for source in dict.fromkeys(program) if source in kept] for program, _ in found]
 
 
 def _as_a_module(chapter: str, name: str, program: list[str]) -> str:
@@ -155,7 +155,7 @@ def _load(path: Path, chapter: str, check: Check) -> Answer | None:
 
 def save_from_notebooks(folder: Path, notebooks: dict[Path, str]) -> None:
     """Save the answers in `notebooks`, each with its chapter, that pass and have no file yet."""
-    from course_tools.authoring.notebook_file import read_plain
+    from course_lib.classroom.notebook_file import read_plain
 
     for path, chapter in notebooks.items():
         cells = [cell["source"] for cell in read_plain(path)["cells"] if cell["cell_type"] == "code"]

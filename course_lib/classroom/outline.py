@@ -4,8 +4,8 @@ import functools
 import re
 from dataclasses import dataclass, field
 
+from course_lib.classroom.notebook_file import read_plain, tags
 from course_lib.paths import ROOT
-from course_tools.authoring.notebook_file import read_plain, tags
 
 HEADING = re.compile(r"^\*\*Exercise (?P<number>[\w.]+) · (?P<title>.+?)\*\*(?P<details>.*)$", re.MULTILINE)
 WRITTEN_HEADING = re.compile(r"^#+ Written question.*$", re.MULTILINE)
