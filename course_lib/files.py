@@ -1,13 +1,15 @@
 """Reading users' text files, and writing files so that a failure loses nothing."""
 
+import logging
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-
-import charset_normalizer
+from typing import NamedTuple
 
 from course_lib.errors import CourseError, over
+
+logging.getLogger("bs4.dammit").setLevel(logging.ERROR)  # it complains of empty files, and names none
 
 
 def read_bytes(path: Path) -> bytes:
@@ -26,17 +28,26 @@ def refuse_larger(path: Path, limit: int, advice: str) -> None:
         )
 
 
+class Decoded(NamedTuple):
+    text: str
+    guessed: bool  # it was not Unicode, so any letter outside ASCII may be the wrong one
+
+
+def decode(path: Path, likely: Sequence[str] = ()) -> Decoded:
+    """The file's text, with plain newlines. The `likely` encodings are tried if it is not Unicode."""
+    from bs4 import UnicodeDammit
+
+    read = UnicodeDammit(read_bytes(path), user_encodings=["utf-8", *likely])
+    text = (read.unicode_markup or "").lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if read.contains_replacement_characters and "\0" in text:
+        raise CourseError(f"{path}: this is not a text file. Check that it is the right one.")
+    unicode = (read.original_encoding or "").startswith("utf") and not read.contains_replacement_characters
+    return Decoded(text, guessed=not unicode)
+
+
 def read_text(path: Path) -> str:
-    """The file's text, whatever its encoding, without a byte-order mark and with plain newlines."""
-    content = read_bytes(path)
-    try:
-        text = content.decode("utf-8")
-    except UnicodeDecodeError:
-        guess = charset_normalizer.from_bytes(content).best()
-        if guess is None:
-            raise CourseError(f"{path}: this is not a text file. Check that it is the right one.") from None
-        text = str(guess)
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    """The file's text, whatever its encoding. Where people's names matter, use `decode`."""
+    return decode(path).text
 
 
 @contextmanager
