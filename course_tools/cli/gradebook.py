@@ -11,7 +11,7 @@ from course_lib.errors import CourseError
 from course_tools.cli.options import Overwrite
 
 if TYPE_CHECKING:
-    from course_tools.term.labs import Lab
+    from course_tools.term.writing import Home
 
 
 class Format(StrEnum):
@@ -21,7 +21,7 @@ class Format(StrEnum):
 
 
 NEXT_STEP = {
-    Format.canvas: "Import it under Grades. Keep the Total column from counting towards Canvas's own final grade.",
+    Format.canvas: "Import it under Grades.",
     Format.moodle: "Import it under Grades, and map each column. Marks are out of 100, or of the lab's `out_of`.",
     Format.plain: "The total is in percent.",
 }
@@ -46,6 +46,9 @@ def gradebook(
     adjustments: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Your changes to single marks.")
     ] = None,
+    total: Annotated[
+        bool, typer.Option("--total", help="Give Canvas or Moodle the total too, as one more assignment.")
+    ] = False,
     overwrite: Overwrite = False,
 ) -> None:
     """Join the marks of a term to a roster: a row for each student, to read or to import into Canvas or Moodle."""
@@ -54,10 +57,14 @@ def gradebook(
     from course_tools.grading.places import Places
     from course_tools.grading.spreadsheet import as_csv
     from course_tools.term import exports
-    from course_tools.term.labs import read_labs
-    from course_tools.term.policy import Policy, read_adjustments, read_policy
+    from course_tools.term.adjustments import read_adjustments
+    from course_tools.term.books import read_labs
+    from course_tools.term.held import find_assignment
+    from course_tools.term.lab_marks import ABSENT
+    from course_tools.term.policy import TOTAL, Policy, read_policy
     from course_tools.term.roster import Roster
     from course_tools.term.totals import add_up
+    from course_tools.term.writing import enter_written_marks
 
     inputs = [
         path for path in [*grades, roster, *(written or []), policy, adjustments] if path and path.exists()
@@ -72,45 +79,68 @@ def gradebook(
     students = Roster(roster)
     own_policy = read_policy(policy, students) if policy else Policy()
     changes = read_adjustments(adjustments, students) if adjustments else {}
-    labs = read_labs(grades, written or [], warnings)
-    term = add_up(labs, students, own_policy, changes, warnings)
-    write = {
-        Format.canvas: exports.for_canvas,
-        Format.moodle: exports.for_moodle,
-        Format.plain: exports.as_plain,
-    }
-    table, unmatched = write[format](term), exports.unmatched(term)
-
-    for lab in labs:
-        _hand_back(lab)
-    write_text(out, as_csv(table))
+    books, downloads = _sorted_out(grades, written or [], [roster, policy, adjustments, left_over])
+    labs = read_labs(books, warnings)
+    homes = enter_written_marks(labs, downloads, warnings)
+    term = add_up(labs, students, own_policy, changes, warnings, total)
+    if format is Format.plain:
+        table = exports.as_plain(term)
+    else:
+        table = (exports.for_canvas if format is Format.canvas else exports.for_moodle)(term, total)
+        if not total and (old := find_assignment(students, TOTAL)):
+            warnings.append(
+                f"{roster}: its {old.heading} is left as it is. To bring it up to date, add --total."
+            )
+    unmatched = exports.unmatched(term)
     if unmatched:
-        write_text(left_over, as_csv(unmatched))
         warnings.append(
             f"{left_over} has the marks of {count(len(unmatched) - 1, 'submission')} that no student got. "
             "Say whose each is under [names] in --policy."
         )
+    for warning in warnings:  # first, so that no change is kept without having been listed
+        print(f"warning: {warning}", file=sys.stderr, flush=True)
+
+    for home in homes:
+        _hand_back(home)
+    write_text(out, as_csv(table))
+    if unmatched:
+        write_text(left_over, as_csv(unmatched))
     else:
         left_over.unlink(missing_ok=True)
     for column in term.columns:
-        absent = sum("nothing handed in" in mark.notes for mark in column.marks.values())
+        absent = sum(ABSENT in mark.notes for mark in column.marks.values())
         weight = "" if column.policy.weight is None else f", weight {column.policy.weight:g}"
         print(f"{column.lab.name}: out of {column.most:g}{weight}; {absent} handed in nothing.")
-    print(f"{out}: {count(len(students.students), 'student')}. {NEXT_STEP[format]}", flush=True)
-    for warning in warnings:
-        print(f"warning: {warning}", file=sys.stderr)
+    print(f"{out}: {count(len(students.students), 'student')}. {NEXT_STEP[format]}")
 
 
-def _hand_back(lab: "Lab") -> None:
-    """Keep the new written marks with the lab's grade book, and put them on its students' pages."""
+def _sorted_out(
+    given: list[Path], written: list[Path], others: list[Path | None]
+) -> tuple[list[Path], list[Path]]:
+    """The grade books and the written marks. A pattern such as lab*.csv matches both, and other inputs too."""
+    from course_tools.term.downloads import is_download
+
+    taken = {path.resolve() for path in [*written, *others] if path}
+    rest = [path for path in given if path.resolve() not in taken]
+    downloads = [path for path in rest if is_download(path)]
+    if not (books := [path for path in rest if path not in downloads]):
+        raise CourseError(f"{given[0]}: it is not a grade book. Give the CSV that `course grade` wrote too.")
+    return books, list({path.resolve(): path for path in [*written, *downloads]}.values())
+
+
+def _hand_back(home: "Home") -> None:
+    """Keep the written marks with the lab's grade book, and put them on its pages."""
     from course_tools.grading.journal import read_journal
     from course_tools.grading.places import Places
     from course_tools.grading.reports import write_pages
-    from course_tools.grading.written_marks import keep_marks
+    from course_tools.grading.written_marks import keep_marks, kept_marks
 
-    places = Places(lab.path)
-    if lab.new_marks and places.journal.exists():
+    places = Places(home.lab.path)
+    changed = home.lab.writing_counts and home.marks != home.found
+    if (changed or home.has_downloads) and places.journal.exists():
         with places.locked():
-            keep_marks(places.given, lab.new_marks)
+            if kept_marks(places.given) != home.found:
+                raise CourseError(f"{places.given}: another command changed it just now. Run this again.")
+            keep_marks(places.given, home.marks)
             write_pages(places, read_journal(places.journal).rows)
-        print(f"{lab.name}: the written marks and comments are on the pages in {places.feedback}.")
+        print(f"{home.lab.name}: the written marks and comments are on the pages in {places.feedback}.")

@@ -1,22 +1,20 @@
-"""The pages of a batch: feedback for each student, and the written answers for whoever marks them."""
+"""Each student's feedback page, and the one call that writes all the pages of a batch."""
 
 import base64
-import hashlib
 import re
 import unicodedata
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote
 
-from course_lib.classroom.outline import Question, outline
+from course_lib.classroom.outline import outline
 from course_lib.files import read_bytes
 from course_tools.grading.class_report import write_class_report
+from course_tools.grading.marking_page import write_marking_page
 from course_tools.grading.marks import Marks
 from course_tools.grading.pages import write_page
 from course_tools.grading.places import Places
 from course_tools.grading.projects import write_ranking
-from course_tools.grading.written_marks import WrittenMark, kept_marks
+from course_tools.grading.written_marks import WrittenMark, kept_marks, mark_of
 
 _RESERVED = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")  # no file on Windows may be called so
 
@@ -42,7 +40,7 @@ def write_pages(places: Places, rows: list[Marks]) -> None:
     given = kept_marks(places.given)
     write_feedback(places.feedback, rows, given, places.pictures)
     if places.written.exists() or any(marks.written for marks in rows):
-        write_written_answers(places.written, rows, given, places.pictures)
+        write_marking_page(places.written, _by_page(rows).values(), given, places.pictures)
     write_class_report(places.report, rows)
     write_ranking(places.projects, rows)
 
@@ -66,34 +64,6 @@ def write_feedback(
             old.unlink()
 
 
-def write_written_answers(
-    path: Path, rows: list[Marks], given: Sequence[WrittenMark] = (), pictures: Path | None = None
-) -> None:
-    questions: dict[tuple[str, str], dict[str, Any]] = {}
-    for own in _by_page(rows).values():
-        for marks in sorted(own, key=lambda marks: marks.sender.late):
-            attempts = sum(other.chapter == marks.chapter for other in own)
-            for question, text in marks.answers:
-                first = {"title": outline(marks.chapter).title, "question": question, "answers": []}
-                questions.setdefault((marks.chapter, question.name), first)["answers"].append(
-                    {
-                        "marks": marks,
-                        "text": text,
-                        "attempts": attempts,
-                        "given": _mark_of(marks, question, given),
-                        "key": _key(marks, question, text),
-                    }
-                )
-    write_page(
-        path,
-        "written.html",
-        questions=[questions[key] for key in sorted(questions, key=lambda key: key[0])],
-        download=f"{path.stem}.csv",
-        any_late=any(marks.sender.late for marks in rows),
-        locate=lambda name: quote(f"{pictures.name}/{name}") if pictures else "",
-    )
-
-
 def _by_page(rows: list[Marks]) -> dict[str, list[Marks]]:
     pages: dict[str, list[Marks]] = {}
     for name, marks in zip(page_names(rows), rows, strict=True):
@@ -115,21 +85,12 @@ def _write_feedback_page(
         who=own[0].who,
         rows=own,
         outline=outline,
-        mark_of=lambda marks, question: _mark_of(marks, question, given),
+        mark_of=lambda marks, question: mark_of(
+            given, marks.submission, marks.chapter, marks.written_key, question.name
+        ),
         locate=embedded,
     )
 
 
-def _mark_of(marks: Marks, question: Question, given: Sequence[WrittenMark]) -> WrittenMark | None:
-    row = (marks.submission, marks.chapter, marks.written_key)
-    return next((one for one in given if one.question == question.name and one.is_for(*row)), None)
-
-
 def _for_a_file_name(letter: str) -> str:
     return letter if letter in "_ .(),'-" or unicodedata.category(letter)[0] in "LMN" else "_"
-
-
-def _key(marks: Marks, question: Question, text: str) -> str:
-    """What the browser keeps a mark under: it lasts through a regrade, but not through a changed answer."""
-    parts = (marks.submission, marks.chapter, text, *([question.name] if question.name != "1" else []))
-    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:16]

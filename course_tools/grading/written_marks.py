@@ -1,74 +1,101 @@
-"""The marks for written answers: the CSV that their page downloads, and the copy that stays with a grade book."""
+"""The one home of a lab's written marks and comments: a JSON file beside its grade book.
+
+It keeps all that markers have entered, with the time of each, so that an old download can never undo a newer mark.
+"""
 
 import json
-from dataclasses import asdict, dataclass
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any, Generic, TypeVar
 
 from course_lib.errors import CourseError
 from course_lib.files import read_text, write_text
-from course_tools.grading.spreadsheet import read_table
 
-FORMAT_VERSION = 1  # of both
-COLUMNS = ["submission", "chapter", "question", "marks", "max_marks"]
+FORMAT_VERSION = 2  # of this file and of the marking page's download. Format 1 has no times
+# Times are in milliseconds since 1970. The marking page has 1, for what a browser holds without a time.
+BY_DEFAULT = 0  # the 0 that a missing answer starts with
+LONG_AGO = 2  # what format 1 kept
+
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
+class Entry(Generic[Value]):
+    """A mark or a comment, as one marker entered it."""
+
+    value: Value
+    time: int
+    source: str  # the file that brought it
+
+
+@dataclass
 class WrittenMark:
+    """All that has been entered for one answer. Of each list the last stands."""
+
     submission: str
     chapter: str
     question: str
-    marks: float | None  # None beside a comment that has no mark yet
+    key: str  # of the answers that were marked, if it is known
     max_marks: float
-    comment: str = ""
-    key: str = ""  # of the answers that were marked, if the file says
-    place: str = ""  # where it was read
+    marked: list[Entry[float | None]] = field(default_factory=list)  # None clears the mark
+    commented: list[Entry[str]] = field(default_factory=list)
+
+    @property
+    def marks(self) -> float | None:
+        return self.marked[-1].value if self.marked else None
+
+    @property
+    def comment(self) -> str:
+        return self.commented[-1].value if self.commented else ""
 
     def is_for(self, submission: str, chapter: str, key: str) -> bool:
-        """A row's name gains folders in front when a later run is given more paths. Its key then vouches for it."""
-        if self.chapter != chapter or not (key and self.key):
-            return (self.submission, self.chapter) == (submission, chapter)
-        return key == self.key and f"/{submission}".endswith(f"/{self.submission}")
+        return self.chapter == chapter and same_answers(self.submission, self.key, submission, key)
 
 
-def read_written_marks(path: Path) -> list[WrittenMark]:
-    found = []
-    for row in read_table(path, [COLUMNS], "written marks"):
-        row.require_format(FORMAT_VERSION)
-        question = row["question"].removesuffix(".0")
-        marks, most = row.number("marks"), row.number("max_marks")
-        if most is None or not row["chapter"]:
-            raise CourseError(f"{row.place}: it needs a chapter and max_marks. Fill them in, or delete it.")
-        require_in_range(marks, most, row.place)
-        submission, chapter = row["submission"], row["chapter"]
-        found.append(
-            WrittenMark(submission, chapter, question, marks, most, row["comment"], row["key"], row.place)
-        )
-    return found
+def same_answers(name_then: str, key_then: str, name: str, key: str) -> bool:
+    """A row's name gains folders in front when a later run is given more paths. Its key then vouches for it."""
+    if not (key and key_then):
+        return name == name_then
+    return key == key_then and f"/{name}".endswith(f"/{name_then}")
 
 
-def require_in_range(marks: float | None, most: float, place: str) -> None:
-    if marks is not None and not 0 <= marks <= most:
-        raise CourseError(f"{place}: it gives {marks:g} out of {most:g}. Give a mark from 0 to {most:g}.")
+def mark_of(
+    given: Sequence[WrittenMark], submission: str, chapter: str, key: str, question: str
+) -> WrittenMark | None:
+    fitting = [one for one in given if one.question == question and one.is_for(submission, chapter, key)]
+    return max(fitting, key=lambda one: (len(one.submission), one.key == key), default=None)
 
 
 def kept_marks(path: Path) -> list[WrittenMark]:
-    """What `keep_marks` has put in `path`, the newest first."""
     if not path.exists():
         return []
     try:
         content = json.loads(read_text(path))
-        if content["format"] != FORMAT_VERSION:
+        if content["format"] > FORMAT_VERSION:
             raise CourseError(f"{path}: a newer version of the course wrote it. Use that version.")
-        return [WrittenMark(**fields) for fields in content["marks"]]
+        return [_mark(_with_times(one, path) if content["format"] == 1 else one) for one in content["marks"]]
     except (ValueError, KeyError, TypeError):
         raise CourseError(
-            f"{path}: it is damaged. Delete it, and give `course gradebook` your --written again."
+            f"{path}: it is damaged. Rename it, and give `course gradebook` all your --written files again."
         ) from None
 
 
-def keep_marks(path: Path, new: list[WrittenMark]) -> None:
-    latest = {
-        (one.submission, one.chapter, one.question, one.key): one for one in [*kept_marks(path)[::-1], *new]
+def keep_marks(path: Path, marks: list[WrittenMark]) -> None:
+    content = {"format": FORMAT_VERSION, "marks": [asdict(one) for one in marks]}
+    write_text(path, json.dumps(content, indent=1) + "\n")
+
+
+def _mark(fields: dict[str, Any]) -> WrittenMark:
+    entries: dict[str, Any] = {
+        name: [Entry(**one) for one in fields[name]] for name in ("marked", "commented")
     }
-    marks = [asdict(one) | {"place": ""} for one in latest.values()][::-1]
-    write_text(path, json.dumps({"format": FORMAT_VERSION, "marks": marks}, indent=1) + "\n")
+    return WrittenMark(**fields | entries)
+
+
+def _with_times(old: dict[str, Any], path: Path) -> dict[str, Any]:
+    def entries(value: object) -> list[dict[str, object]]:
+        return [] if value in (None, "") else [{"value": value, "time": LONG_AGO, "source": path.name}]
+
+    same = {name: old[name] for name in ("submission", "chapter", "question", "key", "max_marks")}
+    return same | {"marked": entries(old["marks"]), "commented": entries(old["comment"])}

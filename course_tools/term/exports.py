@@ -3,19 +3,20 @@
 import re
 
 from course_lib.errors import CourseError
-from course_tools.grading.spreadsheet import plain
+from course_tools.term.held import find_assignment
+from course_tools.term.lab_marks import Column, Mark
 from course_tools.term.policy import TOTAL
-from course_tools.term.totals import Column, Mark, Term
+from course_tools.term.totals import Term
 
 FORMAT_VERSION = 1  # of the plain table; the other two are Canvas's and Moodle's own
 Table = list[list[str | float]]
 _SKIPPED_BY_CANVAS = re.compile(r"(Current|Final) (Score|Points|Grade)|Override (Score|Grade|Status)")
 
 
-def for_canvas(term: Term) -> Table:
+def for_canvas(term: Term, total: bool) -> Table:
     """Canvas finds a student by ID, SIS User ID, SIS Login ID or name, in that order, and wants Section last."""
     roster, assignments = term.roster, [_assignment(term, column) for column in term.columns]
-    total, _ = _known_to_canvas(term, TOTAL)
+    for_total = [(_known_to_canvas(term, TOTAL)[0], 100.0)] * total
     table: Table = [
         [
             "Student",
@@ -23,10 +24,9 @@ def for_canvas(term: Term) -> Table:
             "SIS User ID",
             "SIS Login ID",
             "Section",
-            *(title for title, _ in assignments),
-            total,
+            *(title for title, _ in assignments + for_total),
         ],
-        ["Points Possible", "", "", "", "", *(most for _, most in assignments), 100],
+        ["Points Possible", "", "", "", "", *(most for _, most in assignments + for_total)],
     ]
     for student in roster.students:
         # Any other list's ids could be those of other users of Canvas.
@@ -38,7 +38,7 @@ def for_canvas(term: Term) -> Table:
             for column, (_, most) in zip(term.columns, assignments, strict=True)
         ]
         who = [student.label, own, number, student.login or student.email, student.section]
-        table.append([*who, *marks, _cell(term.totals[student])])
+        table.append([*who, *marks, *[_cell(term.totals[student], excused="EX")] * total])
     return table
 
 
@@ -51,14 +51,11 @@ def _assignment(term: Term, column: Column) -> tuple[str, float]:
 
 def _known_to_canvas(term: Term, title: str) -> tuple[str, float | None]:
     """The heading and the points of the assignment of this title, if the roster is an export that has it."""
-    for heading in term.roster.headings:
-        found, points = re.fullmatch(r"(.*) \(\d+\)", heading), term.roster.points_possible
-        if found and plain(title) in (plain(found[1]), plain(heading)):
-            return heading, points.number(heading) if points else None
-    return title, None
+    found = find_assignment(term.roster, title) if term.roster.from_canvas else None
+    return (found.heading, found.points) if found else (title, None)
 
 
-def for_moodle(term: Term) -> Table:
+def for_moodle(term: Term, total: bool) -> Table:
     """A new grade item is out of 100, so marks are too. A line without its key would go to the student above it."""
     students = term.roster.students
     keys: dict[str, list[str]] = {}
@@ -73,13 +70,13 @@ def for_moodle(term: Term) -> Table:
             f"{term.roster.path}: Moodle finds students by email, username or ID number. "
             "Fill in one of those columns for every student."
         )
-    table: Table = [[*keys, "Full name", *(column.title for column in term.columns), TOTAL]]
+    table: Table = [[*keys, "Full name", *(column.title for column in term.columns), *[TOTAL] * total]]
     for index, student in enumerate(students):
         marks = [
             _cell(one.marks[student], (one.policy.out_of or 100) / one.most, "-", "-") for one in term.columns
         ]
         who = [*(values[index] for values in keys.values()), student.name]
-        table.append([*who, *marks, _cell(term.totals[student], unknown="-")])
+        table.append([*who, *marks, *[_cell(term.totals[student], 1, "-", "-")] * total])
     return table
 
 
@@ -123,7 +120,9 @@ def _parts(column: Column, mark: Mark) -> list[str | float]:
 
 
 def _cell(mark: Mark, scale: float = 1, unknown: str = "", excused: str = "") -> str | float:
-    return excused if mark.excused else _rounded(scale * mark.value) if mark.known else unknown
+    return (
+        excused if mark.excused else _rounded(scale * mark.value) if mark.known else mark.as_held or unknown
+    )
 
 
 def _rounded(value: float) -> float:

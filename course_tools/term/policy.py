@@ -1,4 +1,4 @@
-"""What the instructor decides: weights and the late rule in a TOML file, and changes to single marks in a CSV."""
+"""The term's weights and late rule, and whose a stray file is, from a TOML file."""
 
 import math
 import tomllib
@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Any
 
 from course_lib.errors import CourseError
-from course_lib.files import read_text
-from course_tools.grading.spreadsheet import read_table
-from course_tools.term.roster import Roster, Student, folded
+from course_lib.files import decode
+from course_tools.term.roster import Roster
+from course_tools.term.students import Student, folded
 
-FORMAT_VERSION = 1  # of both
+FORMAT_VERSION = 1
 TOTAL = "Total"
-EXCUSED = ("excused", "ex")
 
 
 @dataclass(frozen=True)
@@ -35,26 +34,16 @@ class Policy:
     names: dict[str, set[Student]] = field(default_factory=dict)  # whose a submission is, by its folded name
 
 
-@dataclass
-class Adjustment:
-    """All that the file says of one student's mark for one lab."""
-
-    place: str
-    add: float = 0
-    mark: float | None = None
-    excused: bool = False
-    days_late: float | None = None
-    reasons: list[str] = field(default_factory=list)
-
-
-Adjustments = dict[tuple[Student, str], Adjustment]  # by student and folded lab
-
-
 def read_policy(path: Path, roster: Roster) -> Policy:
+    text, guessed = decode(path)
     try:
-        content = tomllib.loads(read_text(path))
+        content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
         raise CourseError(f"{path}: it is not valid TOML ({error}). Correct it.") from None
+    if guessed and not str(content).isascii():
+        raise CourseError(
+            f"{path}: its encoding is not UTF-8, and a wrong guess at it would garble names. Save it as UTF-8."
+        )
     _require_keys(content, {"format": int, "late_percent": float, "labs": dict, "names": dict}, str(path))
     if content.get("format", FORMAT_VERSION) != FORMAT_VERSION:
         raise CourseError(
@@ -66,7 +55,7 @@ def read_policy(path: Path, roster: Roster) -> Policy:
     names = {}
     for name, meant in content.get("names", {}).items():
         listed = meant if isinstance(meant, list) else [meant]
-        names[folded(name)] = {roster.one(str(text), f"{path}, [names]") for text in listed if text != ""}
+        names[folded(name)] = {roster.one(str(one), f"{path}, [names]") for one in listed if one != ""}
     return Policy(str(path), content.get("late_percent"), labs, names)
 
 
@@ -95,28 +84,3 @@ def _require_keys(table: Any, kinds: dict[str, type], place: str) -> None:
                 raise CourseError(f"{place}: its {key} is {value!r}. Give {wanted}, without quotes.")
         elif not isinstance(value, kinds[key]):
             raise CourseError(f"{place}: its {key} is {value!r}. Give a {kinds[key].__name__}.")
-
-
-def read_adjustments(path: Path, roster: Roster) -> Adjustments:
-    found: Adjustments = {}
-    needed = [["student", "lab", change] for change in ("add", "mark", "days_late")]
-    for row in read_table(path, needed, "adjustments"):
-        row.require_format(FORMAT_VERSION)
-        own = found.setdefault(
-            (roster.one(row["student"], row.place), folded(row["lab"])), Adjustment(row.place)
-        )
-        excused = row["mark"].casefold() in EXCUSED
-        add, mark, days = row.number("add"), None if excused else row.number("mark"), row.number("days_late")
-        if not row["lab"] or (not excused and (add, mark, days) == (None, None, None)):
-            raise CourseError(f"{row.place}: fill in its lab, and one of add, mark and days_late.")
-        if (days or 0) < 0 or (folded(row["lab"]) == folded(TOTAL) and (excused or days is not None)):
-            raise CourseError(
-                f"{row.place}: only a lab can be excused or late, and by 0 days or more. Correct it."
-            )
-        mark_twice = (excused or mark is not None) and (own.excused or own.mark is not None)
-        if mark_twice or None not in (days, own.days_late):
-            raise CourseError(f"{row.place}: {own.place} sets the same thing. Keep one of them.")
-        own.add, own.excused = own.add + (add or 0), own.excused or excused
-        own.mark, own.days_late = own.mark if mark is None else mark, own.days_late if days is None else days
-        own.reasons += [row["reason"]] if row["reason"] else []
-    return found

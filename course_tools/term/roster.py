@@ -2,83 +2,27 @@
 
 import difflib
 import re
-import unicodedata
 from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from course_lib.errors import CourseError
-from course_tools.grading.spreadsheet import Row, read_table
+from course_tools.grading.spreadsheet import EMAIL, Row, plain, read_table
+from course_tools.term.students import HEADINGS, Student, folded, words_of
 
-# What Canvas, Moodle and people call each column.
-HEADINGS = {
-    "name": ["Name", "Student", "Full name", "Student name", "Nom", "Vollständiger Name"],
-    "first": ["First name", "First", "Given name", "Forename", "Vorname", "Prénom", "Nombre"],
-    "last": ["Last name", "Last", "Surname", "Family name", "Nachname", "Nom de famille", "Apellidos"],
-    "id": ["ID", "Canvas ID", "User ID"],
-    "number": [
-        "SIS User ID",
-        "ID number",
-        "Student ID",
-        "Student number",
-        "Student no",
-        "SID",
-        "Matrikelnummer",
-    ],
-    "login": ["SIS Login ID", "Username", "Login", "Login ID", "NetID"],
-    "email": [
-        "Email",
-        "Email address",
-        "Mail",
-        "E-Mail-Adresse",
-        "Adresse de courriel",
-        "Dirección de correo",
-    ],
-}
 _NO_STUDENT = re.compile(
     r"(?i)points possible|student, test|test student|(?:(?:grand|sub) ?)?totals?\b.*|#.*"
 )
+_NAME = re.compile(r"[^\W\d_][^\d@_]*")
 _STAFF = {"teacher", "non-editing teacher", "instructor", "ta", "designer", "observer"}
-
-
-@dataclass(frozen=True)
-class Student:
-    name: str
-    id: str = ""  # Canvas's, if the roster is
-    number: str = ""  # the school's
-    login: str = ""
-    email: str = ""
-    section: str = ""
-    participant: str = ""  # in Moodle's grading worksheet, the number that its export has for them
-
-    @classmethod
-    def of(cls, row: Row) -> "Student":
-        cell = {
-            field: next(filter(None, (row[name] for name in names)), "") for field, names in HEADINGS.items()
-        }
-        whole = cell["name"] if folded(cell["first"]) in folded(cell["name"]) else ""
-        name = whole or f"{cell['first']} {cell['last'] or cell['name']}"
-        cell["id"], cell["number"] = (re.sub(r"^(\d+)[.,]0+$", r"\1", cell[one]) for one in ("id", "number"))
-        participant = row["Identifier"].rpartition(" ")[2]
-        identifiers = {field: cell[field] for field in ("id", "number", "login", "email")}
-        return cls(" ".join(name.split()), **identifiers, section=row["Section"], participant=participant)
-
-    @property
-    def identifiers(self) -> list[str]:
-        return [text for text in (self.email, self.login, self.number, self.id) if text]
-
-    def __str__(self) -> str:
-        return f"{self.name} ({self.identifiers[0]})" if self.name and self.identifiers else self.label
-
-    @property
-    def label(self) -> str:
-        return self.name or self.identifiers[0]
 
 
 class Roster:
     def __init__(self, path: Path) -> None:
-        rows = read_table(path, [[name] for names in HEADINGS.values() for name in names], "a roster")
-        self.path, self.students = path, _students(rows)
+        known = [[name] for names in HEADINGS.values() for name in names]
+        rows = _in_any_language(read_table(path, known, "a roster", by_emails=True))
+        self.path, self.rows = path, _students(rows)
+        self.students = list(self.rows)
         if not self.students:
             raise CourseError(f"{path}: it lists no student. Give each one a line below the headings.")
         self.from_canvas = "Canvas ID" in rows[0] or all(name in rows[0] for name in ("ID", "SIS Login ID"))
@@ -89,7 +33,7 @@ class Roster:
         self._known: dict[str, set[Student]] = defaultdict(set)
         self._part: dict[str, set[Student]] = defaultdict(set)  # by one word of their name
         for student in self.students:
-            words = _words(student.name)
+            words = words_of(student.name)
             turns = ["".join(words[at:] + words[:at]) for at in range(len(words))]  # Zoë Ng; Ng, Zoë; ngzoë
             for text in filter(None, [*turns, *student.identifiers, student.email.partition("@")[0]]):
                 self._known[folded(text)].add(student)
@@ -123,14 +67,16 @@ class Roster:
         by_name = self.find(told.name)
         if "_assignsubmission_" in submission:  # Moodle's number is for this assignment, and is no user's id
             return {one for one in self.students if one.participant == told.number != ""} or by_name, True
-        if self.from_canvas and submission and told.number.isdigit():
+        if by_email := self.find(told.email):
+            return by_email, True
+        if self.from_canvas and told.number.isdigit() and f"_{told.number}_" in submission:
             return {one for one in self.students if one.id == told.number}, True
         by_id = set().union(*map(self.find, told.identifiers))
         return (by_id & by_name) or (by_id | by_name), bool(by_name or not told.name)
 
     def _in_path(self, submission: str, chapter: str) -> tuple[set[Student], bool]:
         """The outermost folder or file that has a name, login or id among its words. Failing that, half a name."""
-        parts = [_words(re.sub(r"(?i)\.(ipynb|zip|pdf)$", "", part)) for part in submission.split("/")]
+        parts = [words_of(re.sub(r"(?i)\.(ipynb|zip|pdf)$", "", part)) for part in submission.split("/")]
         for words in parts:
             runs = {
                 (start, end): self._known[key]
@@ -147,19 +93,43 @@ class Roster:
         return next(filter(None, halves), set()), False
 
 
-def folded(text: str) -> str:
-    """Without case, spaces, punctuation, accents on Latin letters, or the zeros that a spreadsheet drops."""
-    key = "".join(_words(text))
-    return key.lstrip("0") or key if key.isdigit() else key
+def _in_any_language(rows: list[Row]) -> list[Row]:
+    """The same rows, where the emails and the names are found by their look if their headings are unknown."""
+    if not rows:
+        return rows
+    field_of = {plain(name): field for field, names in HEADINGS.items() for name in names}
+    columns = [plain(heading) for heading in rows[0].headings]
+    fields = {field_of.get(column) for column in columns}
+
+    def mostly(column: str, pattern: re.Pattern[str]) -> bool:
+        return 2 * sum(bool(pattern.fullmatch(row.cells[column])) for row in rows) > len(rows)
+
+    emails = [one for one in columns if field_of.get(one) == "email"]
+    emails += [one for one in columns if one not in field_of and mostly(one, EMAIL)]
+    if not emails:
+        return rows
+    aliases = {} if "email" in fields else {"email": emails[:1]}
+    if "name" not in fields and not {"first", "last"} <= fields:
+        # Moodle puts the two parts of a name first. A group or a role is the same for many.
+        wordy = [
+            one
+            for one in columns
+            if field_of.get(one, "first") in ("first", "last")
+            and mostly(one, _NAME)
+            and (one in field_of or 2 * len({row.cells[one] for row in rows}) >= min(len(rows), 10))
+        ]
+        before = [one for one in wordy if columns.index(one) < columns.index(emails[0]) or one in field_of]
+        aliases["name"] = (before or wordy)[:2]
+    return [
+        replace(
+            row, cells=row.cells | {name: " ".join(row[one] for one in own) for name, own in aliases.items()}
+        )
+        for row in rows
+    ]
 
 
-def _words(text: str) -> list[str]:
-    plain = re.sub("[\u0300-\u036f'’]", "", unicodedata.normalize("NFKD", text.casefold()))
-    return "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in plain).split()
-
-
-def _students(rows: list[Row]) -> list[Student]:
-    found: dict[Student, Student] = {}  # a student in two sections is listed twice
+def _students(rows: list[Row]) -> dict[Student, Row]:
+    found: dict[Student, tuple[Student, Row]] = {}  # a student in two sections is listed twice
     holders: dict[tuple[str, str], tuple[Student, str]] = {}
     for row in rows:
         student = Student.of(row)
@@ -170,7 +140,7 @@ def _students(rows: list[Row]) -> list[Student]:
         same = replace(student, section="")
         if same in found and not student.identifiers:
             raise CourseError(f"{row.place}: {student} is listed twice. Add a column of emails or ids.")
-        found.setdefault(same, student)
+        found.setdefault(same, (student, row))
         for field in ("id", "number", "login", "email"):
             text = getattr(student, field)
             if re.fullmatch(r"\d([.,]\d+)?E\+\d+", text):
@@ -182,4 +152,4 @@ def _students(rows: list[Row]) -> list[Student]:
                 raise CourseError(
                     f"{row.place}: {text} is also on {place.rpartition(', ')[2]}. Correct one of them."
                 )
-    return list(found.values())
+    return dict(found.values())

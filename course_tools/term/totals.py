@@ -1,50 +1,18 @@
-"""Each student's mark for each lab, and for the term. A mark that is not known yet is None, and never 0."""
+"""The term: every lab under the policy, the adjustments and what is held already, and each student's total."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
 from course_lib.classroom.registry import count
 from course_lib.errors import CourseError
+from course_tools.term.adjustments import Adjustment, Adjustments
+from course_tools.term.held import Held, find_assignment
+from course_tools.term.lab_marks import Column, Mark, lab_mark
 from course_tools.term.labs import Attempt, Lab
-from course_tools.term.policy import TOTAL, Adjustment, Adjustments, LabPolicy, Policy
-from course_tools.term.roster import Roster, Student, folded
-
-
-@dataclass
-class Mark:
-    """One student's, for one lab or one of its chapters, in the lab's own points."""
-
-    code: float = 0
-    written: float = 0
-    late: float = 0  # what lateness took
-    adjustment: float = 0
-    known: bool = True
-    excused: bool = False
-    notes: list[str] = field(default_factory=list)
-
-    @property
-    def value(self) -> float:
-        return self.code + self.written - self.late + self.adjustment
-
-
-@dataclass
-class Column:
-    """One lab, under the policy."""
-
-    lab: Lab
-    policy: LabPolicy
-    chapters: dict[str, float]  # those that count, with their points for code and writing
-    marks: dict[Student, Mark] = field(default_factory=dict)
-    unmatched: list[tuple[Attempt, Mark, str]] = field(default_factory=list)  # each with the reason
-
-    @property
-    def title(self) -> str:
-        return self.policy.title or self.lab.name
-
-    @property
-    def most(self) -> float:
-        """Where students could choose, each chapter is scaled to the largest."""
-        return self.policy.best * max(self.chapters.values()) or sum(self.chapters.values())
+from course_tools.term.matching import by_student
+from course_tools.term.policy import TOTAL, LabPolicy, Policy
+from course_tools.term.roster import Roster
+from course_tools.term.students import Student, folded
 
 
 @dataclass
@@ -55,8 +23,9 @@ class Term:
 
 
 def add_up(
-    labs: list[Lab], roster: Roster, policy: Policy, changes: Adjustments, warnings: list[str]
+    labs: list[Lab], roster: Roster, policy: Policy, changes: Adjustments, warnings: list[str], total: bool
 ) -> Term:
+    """`total` says that the total goes back to Canvas or Moodle, as the labs do."""
     columns = [_column(lab, policy, warnings) for lab in labs]
     names = [folded(lab.name) for lab in labs]
     if folded(TOTAL) in names or len({folded(one.title) for one in columns} - {folded(TOTAL)}) < len(columns):
@@ -78,17 +47,30 @@ def add_up(
         )
 
     for column, name in zip(columns, names, strict=True):
-        attempts = _by_student(column, roster, policy, warnings)
+        attempts, strays = by_student(column, roster, policy, warnings)
+        column.doubtful = _doubtful(column, attempts, warnings)
+        held = _held(roster, column.title, column.policy.out_of, column.most)
         for student in roster.students:
             change = changes.get((student, name))
-            mark = _lab_mark(column, attempts[student], change.days_late if change else None)
-            column.marks[student] = _adjusted(mark, change, column.most, warnings)
-        _warn_of(column, attempts, warnings)
-    totals = {
-        student: _adjusted(_total(student, columns), changes.get((student, folded(TOTAL))), 100, warnings)
-        for student in roster.students
-    }
+            mark = lab_mark(column, attempts[student], change.days_late if change else None, strays[student])
+            mark = _adjusted(mark, change, column.most, warnings)
+            column.marks[student] = held.respected(student, mark, change, warnings) if held else mark
+        _warn_of(column, warnings)
+
+    totals, held = {}, _held(roster, TOTAL, 100, 100) if total else None
+    for student in roster.students:
+        change = changes.get((student, folded(TOTAL)))
+        mark = _adjusted(_total(student, columns), change, 100, warnings)
+        totals[student] = held.respected(student, mark, change, warnings) if held else mark
     return Term(roster, columns, totals)
+
+
+def _held(roster: Roster, title: str, out_of: float | None, most: float) -> Held | None:
+    if (assignment := find_assignment(roster, title)) is None:
+        return None
+    return Held(
+        roster, assignment, assignment.points or out_of or (most if roster.from_canvas else 100), most
+    )
 
 
 def _column(lab: Lab, policy: Policy, warnings: list[str]) -> Column:
@@ -103,7 +85,7 @@ def _column(lab: Lab, policy: Policy, warnings: list[str]) -> Column:
             f"{policy.place}: {lab.path} has no row of chapter {absent[0]}. Correct `chapters`."
         )
     chapters = {
-        chapter: lab.points[chapter] + sum(_questions(lab, chapter).values())
+        chapter: lab.points[chapter] + lab.writing_counts * sum(lab.questions.get(chapter, {}).values())
         for chapter in sorted(lab.points)
         if not meant or any(chapter in found for found in meant.values())
     }
@@ -118,96 +100,6 @@ def _column(lab: Lab, policy: Policy, warnings: list[str]) -> Column:
     return Column(lab, own, chapters)
 
 
-def _questions(lab: Lab, chapter: str) -> dict[str, float]:
-    return lab.questions.get(chapter, {}) if lab.writing_counts else {}
-
-
-def _by_student(
-    column: Column, roster: Roster, policy: Policy, warnings: list[str]
-) -> dict[Student, list[Attempt]]:
-    attempts, found = defaultdict(list), []
-    for attempt in column.lab.attempts:
-        told, path = attempt.told, attempt.submission
-        labels = [path, f"{told.name} {told.number}", *told.identifiers, told.name, path.partition("/")[0]]
-        named = [policy.names[folded(label)] for label in labels if folded(label) in policy.names]
-        for meant in named[0] if named else []:
-            attempts[meant].append(attempt)
-        found += [] if named else [(attempt, *roster.sender(told, path, attempt.chapter))]
-    numbers = defaultdict(set)  # an export has one for each person, so two of them are namesakes
-    for attempt, students, _ in found:
-        if len(students) == 1 and attempt.submission and attempt.told.number:
-            numbers[min(students, key=str), "_assignsubmission_" in attempt.submission].add(
-                attempt.told.number
-            )
-
-    for attempt, students, sure in found:
-        student, number = min(students, key=str, default=None), attempt.told.number
-        if student is None or len(students) > 1:
-            why = roster.why_not(attempt.told.name or attempt.who.partition("/")[0], students)
-        elif len(numbers[student, "_assignsubmission_" in attempt.submission]) > 1 and number not in (
-            "",
-            student.participant,
-            *student.identifiers,
-        ):
-            why = f"is from one of several people who are called {student.name}"
-        else:
-            attempts[student].append(attempt)
-            warnings += [] if sure else [f"{column.lab.name}: {attempt.who} is taken to be from {student}."]
-            continue
-        column.unmatched.append((attempt, _lab_mark(column, [attempt], None), why))
-        warnings.append(f"{column.lab.name}: {attempt.who} {why}.")
-    return attempts
-
-
-def _lab_mark(column: Column, attempts: list[Attempt], days_late: float | None) -> Mark:
-    """The best attempt at each chapter, once lateness is taken off. `days_late` is the instructor's word."""
-    flagged = any(one.late for one in attempts)
-    chosen = []
-    for chapter, points in column.chapters.items():
-        scale = max(column.chapters.values()) / points if column.policy.best else 1
-        own = [
-            _attempt_mark(
-                column, one, scale, one.late if days_late is None else days_late * (one.late == flagged)
-            )
-            for one in attempts
-            if one.chapter == chapter
-        ]
-        missing = Mark(notes=[f"no {chapter}"] * (len(column.chapters) > 1 and not column.policy.best))
-        chosen.append(max(own, key=_rank, default=missing))
-        chosen[-1].notes += [f"the best of {len(own)} attempts"] * (len(own) > 1)
-    chosen = sorted(chosen, key=_rank, reverse=True)[: column.policy.best or None]
-    notes = [note for mark in chosen for note in mark.notes] if attempts else ["nothing handed in"]
-    notes += [f"{one.who} was not marked" for one in attempts if one.chapter not in column.chapters]
-    code, written, late = (
-        sum(getattr(mark, part) for mark in chosen) for part in ("code", "written", "late")
-    )
-    return Mark(
-        code, written, late, known=all(mark.known for mark in chosen), notes=list(dict.fromkeys(notes))
-    )
-
-
-def _rank(mark: Mark) -> tuple[float, bool, float]:
-    return round(mark.value, 6), mark.known, -mark.late
-
-
-def _attempt_mark(column: Column, attempt: Attempt, scale: float, days: float) -> Mark:
-    """What is still to be marked counts in full here, so the attempt is chosen only if it may yet be the best."""
-    questions, for_code = _questions(column.lab, attempt.chapter), column.lab.points[attempt.chapter]
-    given = {name: marks for name, marks in attempt.written.items() if marks is not None}
-    code = for_code if attempt.score is None else attempt.score
-    written, for_writing = (
-        sum(given.get(name, most) for name, most in questions.items()),
-        sum(questions.values()),
-    )
-    if (share := column.policy.written_share) is not None and for_code and for_writing:
-        points = for_code + for_writing
-        code, written = code / for_code * (1 - share) * points, written / for_writing * share * points
-    lost = min(1, days * (column.policy.late_percent or 0) / 100) * (code + written)
-    open_parts = ["code"] * (attempt.score is None) + ["writing"] * bool(questions.keys() - given.keys())
-    notes = [f"{part} not marked yet" for part in open_parts] + ["late"] * (days > 0)
-    return Mark(scale * code, scale * written, scale * lost, known=not open_parts, notes=notes)
-
-
 def _adjusted(mark: Mark, change: Adjustment | None, most: float, warnings: list[str]) -> Mark:
     if change is None:
         return mark
@@ -218,11 +110,13 @@ def _adjusted(mark: Mark, change: Adjustment | None, most: float, warnings: list
             f"{change.place}: it gives {change.mark:g} out of {most:g}. Give a mark from 0 to {most:g}."
         )
     wanted = (mark.value if change.mark is None else change.mark) + change.add
-    held = min(max(wanted, 0), most)
-    if mark.known and abs(held - wanted) > 1e-9:
-        warnings.append(f"{change.place}: it would make {wanted:g} out of {most:g}, so the mark is {held:g}.")
+    within = min(max(wanted, 0), most)
+    if mark.known and abs(within - wanted) > 1e-9:
+        warnings.append(
+            f"{change.place}: it would make {wanted:g} out of {most:g}, so the mark is {within:g}."
+        )
     notes = [*mark.notes, *["excused"] * change.excused, *change.reasons]
-    return replace(mark, adjustment=held - mark.value, excused=change.excused, notes=notes)
+    return replace(mark, adjustment=within - mark.value, excused=change.excused, notes=notes)
 
 
 def _total(student: Student, columns: list[Column]) -> Mark:
@@ -241,31 +135,30 @@ def _total(student: Student, columns: list[Column]) -> Mark:
     return Mark(percent, known=bool(whole) and all(known for weight, _, known in parts if weight))
 
 
-def _warn_of(column: Column, attempts: dict[Student, list[Attempt]], warnings: list[str]) -> None:
-    def warn(students: list[Student], what: str) -> None:
-        if students:
-            listed = "; ".join(student.label for student in students[:6]) + "; …" * (len(students) > 6)
-            warnings.append(f"{column.lab.name}: {what.format(count(len(students), 'student'))}: {listed}")
-
-    marks = {student: mark for student, mark in column.marks.items() if not mark.excused}
-    warn(
-        [one for one, mark in marks.items() if not mark.known], "the mark is blank for {} with unmarked work"
-    )
-    unread = [one for one in marks if attempts[one] and not marks[one].value and marks[one].known]
-    unread = [one for one in unread if not any(own.chapter in column.chapters for own in attempts[one])]
-    warn(unread, "the mark is 0 for {} whose file could not be marked")
-    if column.policy.late_percent is None:
-        warn(
-            [one for one, mark in marks.items() if "late" in mark.notes],
-            "no late_percent is set for {} who was late",
-        )
+def _doubtful(column: Column, attempts: dict[Student, list[Attempt]], warnings: list[str]) -> set[str]:
+    """One notebook of the wrong chapter must not halve everyone else's mark."""
+    if column.policy.chapters or column.policy.best:
+        return set()
     takers = {
         chapter: sum(any(one.chapter == chapter for one in own) for own in attempts.values())
         for chapter in column.chapters
     }
-    for chapter, number in takers.items() if not (column.policy.chapters or column.policy.best) else []:
-        if 2 * number < max(takers.values()):
-            warnings.append(
-                f"{column.lab.name}: {chapter} counts for everyone, though only {number} handed it in. "
-                "If it was not set, give the lab's `chapters` in --policy."
-            )
+    doubtful = {chapter for chapter, number in takers.items() if 2 * number < max(takers.values())}
+    for chapter in sorted(doubtful):
+        warnings.append(
+            f"{column.lab.name}: only {takers[chapter]} handed in {chapter}, so it may not have been set. "
+            "Say which were, as the lab's `chapters` in --policy."
+        )
+    return doubtful
+
+
+def _warn_of(column: Column, warnings: list[str]) -> None:
+    groups = defaultdict(list)
+    for student, mark in column.marks.items():
+        if not (mark.known or mark.excused or mark.as_held):
+            groups[f"the mark is blank for {{}} with {mark.waits_for}"].append(student.label)
+        if "late" in mark.notes and column.policy.late_percent is None and not mark.excused:
+            groups["no late_percent is set for {} who was late"].append(student.label)
+    for what, names in groups.items():
+        listed = "; ".join(names[:6]) + "; …" * (len(names) > 6)
+        warnings.append(f"{column.lab.name}: {what.replace('{}', count(len(names), 'student'))}: {listed}")

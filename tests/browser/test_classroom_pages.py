@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import hashlib
 import io
 import re
 import zipfile
@@ -13,28 +14,84 @@ from typer.testing import CliRunner
 from course_lib.classroom.registry import chapters
 from course_lib.paths import ROOT
 from course_tools.cli import app
-from course_tools.grading import reports
+from course_tools.grading.marking_page import write_marking_page
 from course_tools.grading.marks import Marks
 from course_tools.grading.rules import Rules
+from course_tools.grading.written_marks import LONG_AGO, Entry, WrittenMark
 from course_tools.release.plain import write_handout
 
 ESSAY = "<img src=x onerror=alert(1)> is not accuracy."
 
 
-def test_written_answers_can_be_marked_and_downloaded(page, photograph, tmp_path):
-    answers = {"=Zoë.ipynb": ESSAY, "silent.ipynb": ""}
-    rows = [Marks(name, name, "", chapter="04_fsq", written=[text]) for name, text in answers.items()]
-    reports.write_written_answers(tmp_path / "written.html", rows)
-    page.goto((tmp_path / "written.html").as_uri())
-    assert ESSAY in page.inner_text("article >> nth=0") and page.inner_text("output") == "1 of 2 marked"
-    page.get_by_label("Mark for =Zoë").fill("2.5")
-    page.reload()
+NO_STORAGE = "Object.defineProperty(window, 'localStorage', { get() { throw new Error('blocked'); } })"
+ANSWERS = {"=Zoë.ipynb": ESSAY, "silent.ipynb": ""}
+
+
+def open_marking_page(page, tmp_path, *entries):
+    """With `entries` as the marks that Zoë has been given."""
+    rows = [[Marks(name, name, "", chapter="04_fsq", written=[text])] for name, text in ANSWERS.items()]
+    given = WrittenMark("=Zoë.ipynb", "04_fsq", "1", "", 3, list(entries))
+    write_marking_page(tmp_path / "written.html", rows, [given])
+    address = (tmp_path / "written.html").as_uri()
+    page.reload() if page.url == address else page.goto(address)
+    return page.get_by_label("Mark for =Zoë")
+
+
+def downloaded(page, action):
     with page.expect_download() as download:
-        page.click("button")
+        action()
     with open(download.value.path(), encoding="utf-8-sig", newline="") as file:
-        marks = {row["submission"]: row["marks"] for row in csv.DictReader(file)}
+        return {row["submission"]: (row["marks"], row["marked_at"]) for row in csv.DictReader(file)}
+
+
+def test_a_typed_mark_outlives_a_reload_and_reaches_a_file_without_the_browsers_storage(
+    page, photograph, tmp_path
+):
+    page.add_init_script(NO_STORAGE)
+    box = open_marking_page(page, tmp_path)
+    assert ESSAY in page.inner_text("article >> nth=0") and page.inner_text("output") == "1 of 2 marked"
+    box.fill("2,5")
+    page.get_by_label("Comment for =Zoë").fill("Clear.")
+    assert page.inner_text("output") == "2 of 2 marked · 1 not downloaded"
+    on_leaving = downloaded(page, page.reload)
+    assert (box.input_value(), page.get_by_label("Comment for =Zoë").input_value()) == ("2,5", "Clear.")
+    assert downloaded(page, page.get_by_role("button").click) == on_leaving
+    assert on_leaving["'=Zoë.ipynb"][0] == "2.5" and on_leaving["silent.ipynb"] == ("0", "t0")
     photograph("written")
-    assert marks == {"'=Zoë.ipynb": "2.5", "silent.ipynb": "0"} and not page.errors
+    assert page.inner_text("output") == "2 of 2 marked" and not page.errors
+
+
+def test_a_colleagues_newer_mark_stands_and_the_conflict_is_shown(page, photograph, tmp_path):
+    box = open_marking_page(page, tmp_path)
+    box.fill("1")
+    _, when = downloaded(page, page.get_by_role("button").click)["'=Zoë.ipynb"]
+    later = int(when[1:]) + 10**9  # by a clock that is days ahead of ours
+    open_marking_page(page, tmp_path, Entry(1, int(when[1:]), "mine.csv"), Entry(3, later, "theirs.csv"))
+    assert box.input_value() == "3" and "You entered 1 here" in page.inner_text(".conflict")
+    assert downloaded(page, page.get_by_role("button").click)["'=Zoë.ipynb"] == ("3", f"t{later}")
+    page.set_viewport_size({"width": 390, "height": 844})
+    page.locator(".conflict").first.scroll_into_view_if_needed()
+    photograph("conflict")
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
+
+    box.fill("")
+    assert "replaces 3" in page.inner_text(".conflict")
+    marks, when = downloaded(page, page.get_by_role("button").click)["'=Zoë.ipynb"]
+    assert marks == "" and int(when[1:]) > later and not page.errors
+
+
+def test_a_slip_that_is_typed_back_overrules_nobody(page, tmp_path):
+    box = open_marking_page(page, tmp_path)
+    box.fill("2")
+    box.fill("")
+    assert downloaded(page, page.get_by_role("button").click)["'=Zoë.ipynb"] == ("", "")
+
+
+def test_marks_that_the_last_releases_page_left_in_the_browser_are_taken_up(page, tmp_path):
+    key = hashlib.sha256(ascii(("=Zoë.ipynb", "04_fsq", ESSAY)).encode()).hexdigest()[:16]
+    page.add_init_script(f"localStorage.setItem('course-mark-{key}', '1.5')")
+    assert open_marking_page(page, tmp_path).input_value() == "1.5"
+    assert open_marking_page(page, tmp_path, Entry(3, LONG_AGO, "lab-written.json")).input_value() == "3"
 
 
 def test_a_mark_goes_from_the_marking_page_to_the_students_page(page, photograph, tmp_path, monkeypatch):
@@ -48,7 +105,7 @@ def test_a_mark_goes_from_the_marking_page_to_the_students_page(page, photograph
     answer.attachments = {"a.png": {"image/png": base64.b64encode(picture.getvalue()).decode()}}
     with zipfile.ZipFile("in.zip", "w") as export:
         export.writestr("ngzoe_LATE_71_900_04_fsq.ipynb", nbformat.writes(notebook))
-    assert CliRunner().invoke(app, ["grade", "in.zip", "--out", "lab.csv"]).exit_code == 0
+    assert CliRunner().invoke(app, ["grade", "in.zip", "--out", "lab.csv", "--no-sandbox"]).exit_code == 0
 
     page.goto((tmp_path / "lab-written.html").as_uri())
     theirs = page.locator("article .theirs").first

@@ -6,8 +6,11 @@ import zipfile
 import pytest
 from handed_in import course, write
 
+from course_lib.errors import CourseError
 from course_lib.paths import ROOT
-from course_tools.term.roster import Roster, Student
+from course_tools.grading.spreadsheet import number
+from course_tools.term.roster import Roster
+from course_tools.term.students import Student
 
 HEADER = "submission,chapter,score,max_score,status,student,student_id,late,written_1,answers_key\n"
 WRITTEN = "submission,chapter,question,marks,max_marks,key,comment\n"
@@ -62,6 +65,10 @@ def test_the_plain_table_shows_each_marks_parts(gradebook):
         'Name:,Dance 101,\n,,\n E-mail ,Student,Role\nzng@x.edu,"Ng, Zoë",Student\nann@x.edu,Ann Lee,Student\n'
         "t@x.edu,The Teacher,Teacher\nTotal,2,\n",
         "```csv\nName,Email\n---,---\nZoë Ng,zng@x.edu\nAnn Lee,ann@x.edu\n```\n",
+        'Nome,Sobrenome,"Endereço de e-mail",Grupos\nZoë,Ng,zng@x.edu,A\nAnn,Lee,ann@x.edu,A\n',
+        "Kurs 101\n\nFörnamn;Efternamn;ID-nummer;E-postadress\nZoë;Ng;7;zng@x.edu\nAnn;Lee;8;ann@x.edu\n",
+        "电子邮件\nzng@x.edu\nann@x.edu\n",
+        "Prénom,Nom,Email,Groupe\nZoe,Ng,zng@x.edu,Été\nAnn,Lee,ann@x.edu,Été\n".encode("cp1252"),
         "Username\tFull name\nzng\tZoe\u0308\u00a0Ng\nann\tANN LEE",
     ],
 )
@@ -72,6 +79,7 @@ def test_a_roster_is_read_however_it_was_saved(gradebook, content):
 @pytest.mark.parametrize(
     ("submission", "name", "number", "wanted"),
     [
+        ("submission_7/a.ipynb", "Zoë Ng", "9", ["Zoë Ng"]),
         ("ngzoe_9_1_a.ipynb", "ngzoe", "9", ["Zoë Ng"]),
         ("nick_71_1_a.ipynb", "nick", "71", ["Zoë Ng"]),
         ("ngzoe_72_1_a.ipynb", "ngzoe", "72", ["Ann Lee", "Zoë Ng"]),
@@ -94,8 +102,8 @@ def test_whose_a_submission_is(tmp_path, submission, name, number, wanted):
 def test_work_that_matches_nobody_is_reported_and_kept_until_it_is_named(gradebook, tmp_path):
     stray = {"lab.csv": "anlee smit.ipynb,04_fsq,9,10,ok,,,,0 of 3,wc\n"}
     done = gradebook(more=stray)
-    assert done.marks == ["10", "6.3", "0", "9"] and "the nearest is Ann Lee Smith" in done.errors
-    assert gradebook("--format", "moodle", more=stray).marks == ["76.92", "48.46", "0"]
+    assert done.marks == ["10", "6.3", "", "9"] and "the nearest is Ann Lee Smith" in done.errors
+    assert gradebook("--format", "moodle", more=stray).marks == ["76.92", "48.46", "-"]
     assert "lab,anlee smit.ipynb,9,13" in (tmp_path / "out-unmatched.csv").read_text()
     done = gradebook(more=stray | {"term.toml": '[names]\n"anlee smit.ipynb" = "als@x.edu"'})
     assert (done.marks, done.errors) == (["10", "6.3", "9"], "") and not (
@@ -109,7 +117,7 @@ def test_namesakes_in_an_export_are_not_taken_for_one_student(gradebook):
         for n in (3, 9)
     )
     done = gradebook(more={"lab.csv": rows})
-    assert done.marks == ["10", "6.3", "0", "3", "9"] and "several people" in done.errors
+    assert done.marks == ["10", "6.3", "", "3", "9"] and "several people" in done.errors
 
 
 @pytest.mark.parametrize(
@@ -121,7 +129,7 @@ def test_namesakes_in_an_export_are_not_taken_for_one_student(gradebook):
             "unmarked work: Ann Lee Smith",
         ),
         ({"lab.csv": "als.ipynb,04_fsq,,10,not graded,,,,0 of 3,wc\n"}, ["10", "6.3", ""], "unmarked work"),
-        ({"lab.csv": "als.ipynb,,0,0,it is cut off,,,,,\n"}, ["10", "6.3", "0"], "could not be marked"),
+        ({"lab.csv": "als.ipynb,,0,0,it is cut off,,,,,\n"}, ["10", "6.3", ""], "could not be marked"),
         ({"lab.csv": "zng 2.ipynb,04_fsq,5,10,ok,,,,? of 3,wc\n"}, ["10", "6.3", "0"], ""),  # it cannot win
         ({"lab.csv": "zng 2.ipynb,04_fsq,9,10,ok,,,,? of 3,wc\n"}, ["", "6.3", "0"], "unmarked work"),
         ({"lab.csv": "zng 2.ipynb,04_fsq,9,10,ok,,,late,2,wc\n"}, ["10", "6.3", "0"], ""),  # 11 less 10%
@@ -171,10 +179,9 @@ def test_canvas_gets_its_own_assignment_and_no_foreign_id(gradebook):
     [
         ("written.csv", "zng.ipynb,04_fsq,1,25,3,wa,\n", "line 4: it gives 25 out of 3"),
         ("written.csv", "zng.ipynb,04_fsq,1,25,30,,\n", "line 4: it gives 25 out of 3"),
-        ("written.csv", "zng.ipynb,04_fsq,1,3,3,wa,\n", "line 2 gives 2"),
+        ("written.csv", "zng.ipynb,04_fsq,1,3,3,wa,\n", "line 4 gives 3"),
         ("written.csv", "Total,,2,3,6,,\n", "line 4: it needs a chapter"),
         ("lab.csv", "als.ipynb,04_fsq,80,10,ok,,,,,\n", "80 out of 10"),
-        ("lab.csv", "als.ipynb,04_fsq,8,12,ok,,,,,\n", "rows above have 10"),
         ("lab.csv", "als.ipynb,04_fsq,eight,10,ok,,,,,\n", "not a number"),
         ("roster.csv", "Bo,ann@x.edu,74\n", "also on line 3"),
         ("roster.csv", "Bo,bo@x.edu,1.23457E+11\n", "has rounded the id"),
@@ -227,3 +234,156 @@ def test_the_files_in_the_guide_work(gradebook):
         other={"term.toml": policy.replace("lab1", "lab"), "changes.csv": changes.replace("lab1", "lab")}
     )
     assert done.status == 0, done.errors
+
+
+@pytest.mark.parametrize(
+    "roster",
+    [
+        "Nome,Cognome,Indirizzo email,Gruppi\nSøren,Lund,a@x.edu,Rossi\nÅse,Berg,b@x.edu,Rossi\n",
+        "Nombre,Apellido,Correo\nSøren,Lund,a@x.edu\nÅse,Berg,b@x.edu\n",
+        "Почта;ФИО\na@x.edu;Lund Søren\nb@x.edu;Berg Åse\n",
+    ],
+)
+def test_names_are_found_under_headings_of_any_language(gradebook, roster):
+    book = "student,score,max_score\nSøren Lund,8,10\nÅse Berg,9,10\n"
+    done = gradebook(other={"roster.csv": roster, "lab.csv": book, "written.csv": WRITTEN})
+    assert [(row["email"], row["lab"]) for row in done.rows] == [("a@x.edu", "8"), ("b@x.edu", "9")]
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "mac_roman", "cp850"])
+@pytest.mark.parametrize(
+    ("name", "more"),
+    [
+        ("roster.csv", "Søren Lund,s@x.edu,74\n"),
+        ("lab.csv", "søren.ipynb,04_fsq,8,10,ok,,,,,\n"),
+        ("changes.csv", "Zoë Ng,lab,1,,\n"),
+        ("written.csv", "zng.ipynb,04_fsq,1,2,3,wa,Très bien\n"),
+        ("term.toml", '[names]\n"søren.ipynb" = "als@x.edu"'),
+    ],
+)
+def test_a_name_is_never_read_by_a_guess_at_its_encoding(gradebook, name, more, encoding):
+    done = gradebook(other={name: (FILES[name].replace("ë", "e") + more).encode(encoding)})
+    assert done.status == 1 and all(word in done.errors for word in (name, "encoding", "UTF-8"))
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [("1,000.00", 1000), ("1.000,5", 1000.5), ("1 000", 1000), ("1’234.5", 1234.5), ("1,000,000", 1e6)]
+    + [("1.000", 1), ("0,125", 0.125), ("12,50", 12.5), ("−2", -2)],
+)
+def test_numbers_are_read_as_people_write_them(text, value):
+    assert number(text, "it") == value
+
+
+@pytest.mark.parametrize("text", ["1,000", "1,00.0", "1.000.5", "1 2"])
+def test_a_number_with_no_single_reading_is_refused(text):
+    with pytest.raises(CourseError):
+        number(text, "it")
+
+
+def test_notebooks_of_two_releases_are_each_marked_out_of_what_they_were_set(gradebook):
+    done = gradebook(more={"lab.csv": "als.ipynb,04_fsq,17,17,ok,,,,3 of 3,wc\n"})
+    assert [(row["total"], row["lab_max"]) for row in done.rows] == [
+        ("76.92", "20"),
+        ("48.46", "20"),
+        ("100", "20"),
+    ]
+    assert "zng.ipynb was set 10 points" in done.errors
+
+
+def test_one_notebook_of_another_chapter_does_not_halve_the_class(gradebook):
+    more = {"lab.csv": "als.ipynb,04_fsq,5,10,ok,,,,0 of 3,wc\nals 2.ipynb,05_hfsq,13,26,ok,,,,,\n"}
+    done = gradebook(more=more)
+    assert done.marks == ["", "", "18"] and "may not have been set" in done.errors
+    assert gradebook(more=more | {"term.toml": "[labs.lab]\nchapters = [4, 5]"}).marks == ["10", "6.3", "18"]
+
+
+def test_a_pattern_may_match_the_other_inputs_too(gradebook):
+    second = {
+        "second.csv": WRITTEN + "ann.ipynb,04_fsq,1,1,3,wb,\n",
+        "written.csv": WRITTEN + "zng.ipynb,04_fsq,1,2,3,wa,\n",
+    }
+    done = gradebook("written.csv", "second.csv", "roster.csv", "changes.csv", other=second)
+    assert (done.marks, done.errors) == (["10", "6.3", "0"], "")
+
+
+NBGRADER = """\
+assignment,duedate,timestamp,student_id,last_name,first_name,email,raw_score,late_submission_penalty,score,max_score
+one,,2026-10-02 10:00:00,zng,Ng,Zoë,,13.0,0.0,13.0,13.0
+one,,2026-10-02 11:00:00,ann,,,,9.0,2.5,6.5,13.0
+two,,,zng,Ng,Zoë,,0.0,0.0,0.0,13.0
+two,,2026-10-09 11:00:00,ann,,,,13.0,0.0,13.0,13.0
+unreleased,,,zng,Ng,Zoë,,0.0,0.0,0.0,13.0
+"""
+GRADESCOPE = """\
+First Name,Last Name,SID,Email,Total Score,Max Points,Status,Submission Time,Lateness (H:M:S)
+Zoë,Ng,72,zng@x.edu,8.0,10.0,Graded,2026-10-02 10:00:00 -0700,25:00:00
+Ann,Lee,,ann@x.edu,2.0,10.0,Ungraded,2026-10-02 10:00:00 -0700,00:00:00
+Ann Lee,Smith,,als@x.edu,,10.0,Missing
+"""
+GRADESCOPE_COURSE = """\
+Name,SID,Email,one,one - Max Points,one - Submission Time,two,two - Max Points,two - Submission Time
+Zoë Ng,,zng@x.edu,8.0,10.0,2026-10-02,,10.0,
+Ann Lee,,ann@x.edu,,10.0,2026-10-02,5.0,10.0,2026-10-09
+"""
+
+
+@pytest.mark.parametrize(
+    ("book", "totals"),
+    [(NBGRADER, ["50", "75", "0"]), (GRADESCOPE, ["64", "", "0"]), (GRADESCOPE_COURSE, ["40", "", "0"])],
+    ids=["nbgrader", "gradescope", "gradescope's whole course"],
+)
+def test_other_systems_exports_are_grade_books(gradebook, book, totals):
+    assert [row["total"] for row in gradebook(other={"lab.csv": book, "written.csv": WRITTEN}).rows] == totals
+
+
+def in_canvas(*held, points="26.00"):
+    names = ['"Ng, Zoë",5,zng', '"Lee, Ann",6,ann', '"Smith, Ann Lee",7,als']
+    rows = "".join(f"{name},A,{cell},88\n" for name, cell in zip(names, held, strict=True))
+    header = "Student,ID,SIS Login ID,Section,Lab (55),Current Score"
+    return {"roster.csv": f'{header}\nPoints Possible,,,,"{points}",(read only)\n{rows}'}
+
+
+@pytest.mark.parametrize(
+    ("held", "more", "cells", "listed"),
+    [
+        (["", "", ""], {}, ["20", "12.6", "0"], ""),
+        (["19.00", "12.60", "0.00"], {}, ["20", "12.6", "0"], ""),
+        (["EX", "", "EX"], {}, ["EX", "12.6", "EX"], "(zng) keeps the EX"),
+        (["", "", "27.25"], {}, ["20", "12.6", "27.25"], "(als) keeps the 27.25"),
+        (["", "", "complete"], {}, ["20", "12.6", "complete"], "keeps the complete"),
+        (["24.00", "", ""], {}, ["20", "12.6", "0"], "(zng) is lowered from 24.00 to 20"),
+        (
+            ["", "", "9"],
+            {"lab.csv": "als.ipynb,04_fsq,5,10,ok,,,,? of 3,wc\n"},
+            ["20", "12.6", "9"],
+            "keeps the 9",
+        ),
+        (["", "", "4"], {"changes.csv": "als,lab,2,,\n"}, ["20", "12.6", "4"], ""),  # not added twice
+        (["EX", "", ""], {"changes.csv": "zng,lab,,5,\n"}, ["10", "12.6", "0"], "changed from EX to 10"),
+    ],
+)
+def test_what_canvas_holds_is_respected(gradebook, held, more, cells, listed):
+    done = gradebook("--format", "canvas", more=more, other=in_canvas(*held))
+    assert [row["Lab (55)"] for row in done.rows[1:]] == cells and "Total" not in done.rows[0]
+    assert listed in done.errors if listed else not done.errors
+
+
+def test_the_total_is_written_when_asked_for_and_counts_what_is_kept(gradebook):
+    done = gradebook("--format", "canvas", "--total", other=in_canvas("EX", "", "900", points="1,000.00"))
+    assert [(row["Lab (55)"], row["Total"]) for row in done.rows] == [
+        ("1000", "100"),
+        ("EX", ""),
+        ("484.62", "48.46"),
+        ("900", "90"),
+    ]
+
+
+def test_what_moodle_holds_is_respected(gradebook):
+    export = (
+        "First name,Last name,Email address,Assignment: lab (Real),Assignment: lab (Feedback),Course total (Real)\n"
+        "Zoë,Ng,zng@x.edu,80.00,Fine,80\nAnn,Lee,ann@x.edu,-,,-\nAnn Lee,Smith,als@x.edu,55.50,,55.5\n"
+    )
+    done = gradebook("--format", "moodle", other={"roster.csv": export})
+    assert done.marks == ["76.92", "48.46", "55.5"] and "Total" not in done.rows[0]
+    assert "lowered from 80.00 to 76.92" in done.errors

@@ -149,7 +149,7 @@ def test_every_mark_and_total_of_a_term_reaches_canvas_and_moodle(tmp_path, monk
                 "--adjustments",
                 "changes.csv",
             ),
-            *("--format", system, "--out", f"{system}.csv"),
+            *("--format", system, "--total", "--out", f"{system}.csv"),
         )
         assert (done.status, done.errors) == (0, "")
         with open(f"{system}.csv", encoding="utf-8-sig", newline="") as file:

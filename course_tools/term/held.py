@@ -1,0 +1,85 @@
+"""What Canvas or Moodle already holds, if the roster is its export of grades. An import would overwrite that."""
+
+import re
+from dataclasses import dataclass, replace
+
+from course_lib.errors import CourseError
+from course_tools.grading.spreadsheet import number, plain
+from course_tools.term.adjustments import EXCUSED, Adjustment
+from course_tools.term.lab_marks import ABSENT, Mark
+from course_tools.term.roster import Roster
+from course_tools.term.students import Student
+
+
+@dataclass(frozen=True)
+class Assignment:
+    """Its column in the roster."""
+
+    heading: str
+    points: float | None  # Moodle's export does not say
+
+
+def find_assignment(roster: Roster, title: str) -> Assignment | None:
+    """Canvas heads it "Lab 1 (4711)". Moodle has "Assignment: Lab 1 (Real)", and may have its feedback after that."""
+    found = []
+    for heading in roster.headings:
+        parts = re.fullmatch(r"(.+) \([^()]+\)", heading)
+        names = (
+            [heading, parts[1], *([] if roster.from_canvas else [parts[1].partition(":")[2]])]
+            if parts
+            else []
+        )
+        if plain(title) in map(plain, filter(None, names)):
+            found.append(heading)
+    if roster.from_canvas and len(found) > 1:
+        raise CourseError(
+            f"{roster.path}: {' and '.join(found)} could each be {title}. Give one of them as the lab's `title`."
+        )
+    if not found:
+        return None
+    return Assignment(found[0], roster.points_possible.number(found[0]) if roster.points_possible else None)
+
+
+@dataclass(frozen=True)
+class Held:
+    """One lab's marks in the roster."""
+
+    roster: Roster
+    assignment: Assignment
+    out_of: float  # there
+    most: float  # here
+
+    def respected(self, student: Student, ours: Mark, change: Adjustment | None, warnings: list[str]) -> Mark:
+        """Theirs if it is an excusal or we have no mark, and otherwise ours. A mark that falls is listed."""
+        row, heading = self.roster.rows[student], self.assignment.heading
+        cell = row[heading]
+        if cell in ("", "-") or ours.excused:
+            return ours
+        theirs = self._read(cell, f"{row.place}: its {heading}")
+        decided = change is not None and change.mark is not None
+        adjusted = decided or (change is not None and change.add != 0)
+        nothing_here = not ours.known or (ABSENT in ours.notes and not adjusted)
+        if nothing_here or (theirs.excused and not decided):
+            if theirs.excused or not theirs.known or theirs.value or not ours.known:
+                warnings.append(f"{heading}: {student} keeps the {cell} that {self.roster.path} has.")
+            return replace(theirs, notes=[*ours.notes, f"{cell}, as in the roster"])
+        now = ours.value / self.most * self.out_of
+        if (
+            theirs.excused
+            or not theirs.known
+            or (theirs.value - ours.value) / self.most * self.out_of > 0.0051
+        ):
+            verb = "is lowered" if theirs.known and not theirs.excused else "is changed"
+            warnings.append(
+                f"{heading}: {student} {verb} from {cell} to {round(now + 1e-9, 2):g}. "
+                f"To keep the {cell}, give it as their mark in --adjustments, in the lab's own points."
+            )
+        return ours
+
+    def _read(self, cell: str, what: str) -> Mark:
+        if cell.casefold() in EXCUSED:
+            return Mark(excused=True)
+        value = number(cell.removesuffix("%").strip(), what) if re.match(r"[-+−.,]?\d", cell) else None
+        if value is None:  # a letter, "complete", or Canvas's N/A for what was not assigned to them
+            return Mark(known=False, as_held=cell)
+        return Mark(adjustment=self.most * value / (100 if cell.endswith("%") else self.out_of))
