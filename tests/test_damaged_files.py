@@ -22,8 +22,8 @@ from course_lib.music.audio import encode_audio, load_audio
 from course_lib.paths import ROOT
 from course_lib.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from course_systems.itgpt.chart import HOLD, RELEASE, Timing, tokens_to_rows
+from course_systems.itgpt.data import studio_charts
 from course_systems.itgpt.simfiles import read_song, simfile_text
-from course_systems.itgpt.studio import studio_charts
 from course_systems.pfm_hr import g1, studio
 from course_systems.pfm_hr.clip_files import COLUMNS, read_clip, write_csv
 from course_systems.pfm_hr.clips import at_control_rate

@@ -1,16 +1,13 @@
-"""The transformer, part by part. Taught in chapter 3."""
+"""The transformer (Vaswani et al., 2017), part by part, conditioned by FiLM (Perez et al., 2018). Taught in chapter 3.
+
+In every mask of this course, True means "may look".
+"""
 
 import torch
 from einops import rearrange
 from torch import Tensor, nn
 
 from course_lib.exercise import exercise
-
-# ------------------------------------------------------------------------------------------------------------
-# Attention (Vaswani et al., 2017). Taught in chapter 3.
-#
-# In every mask of this course, True means "may look".
-# ------------------------------------------------------------------------------------------------------------
 
 
 @exercise
@@ -57,11 +54,6 @@ class MultiHeadAttention(nn.Module):
         return self.out(rearrange(gathered, "b heads t d -> b t (heads d)"))
 
 
-# ------------------------------------------------------------------------------------------------------------
-# Telling a network where in a sequence each step is. Taught in chapter 3.
-# ------------------------------------------------------------------------------------------------------------
-
-
 @exercise
 def sinusoidal_positions(positions: Tensor, width: int) -> Tensor:
     """A float32 vector (..., width) for each of `positions` (...): all the sines, then all the cosines.
@@ -71,11 +63,6 @@ def sinusoidal_positions(positions: Tensor, width: int) -> Tensor:
     frequencies = 10_000 ** -(torch.arange(0, width, 2, device=positions.device) / width)
     angles = positions[..., None] * frequencies  # (..., width / 2)
     return torch.cat([angles.sin(), angles.cos()], dim=-1)
-
-
-# ------------------------------------------------------------------------------------------------------------
-# Feature-wise linear modulation (Perez et al., 2018): one vector steers a sequence. Taught in chapter 3.
-# ------------------------------------------------------------------------------------------------------------
 
 
 @exercise
@@ -95,11 +82,6 @@ class FiLM(nn.Module):
 
     def forward(self, x: Tensor, condition: Tensor) -> Tensor:
         return film(x, *self.linear(condition).chunk(2, dim=-1))
-
-
-# ------------------------------------------------------------------------------------------------------------
-# A pre-norm transformer block with both kinds of conditioning. Taught in chapter 3.
-# ------------------------------------------------------------------------------------------------------------
 
 
 class TransformerBlock(nn.Module):

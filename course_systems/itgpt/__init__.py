@@ -5,45 +5,40 @@ What it takes to use the finished system can be imported from here, and README.m
 
 import lazy_loader
 
+import course_systems.itgpt.migrations  # noqa: F401
+
 # A module loads when one of its names is first asked for.
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "chart": ["BAR", "MIRRORED", "SLOTS", "TOKENS", "Chart", "Song", "Timing", "slot_grid", "steady"],
-        "data": [
-            "band_take",
-            "chart_songs",
-            "heard_samples",
-            "heard_takes",
-            "recorded_songs",
-            "validation_takes",
-            "whole_take",
-        ],
-        "features": ["analyse", "step_frames"],
-        "generate": ["choose_arrows", "make_charts"],
-        "metrics": [
+        "chart.song": ["Chart", "Song", "slot_grid"],
+        "chart.timing": ["BAR", "SLOTS", "Timing", "steady"],
+        "chart.tokens": ["MIRRORED", "TOKENS"],
+        "data.corpus": ["chart_songs", "heard_samples", "heard_takes", "recorded_songs", "validation_takes"],
+        "data.excerpts": ["whole_take"],
+        "data.synthetic.audio": ["perform"],
+        "data.synthetic.planted": ["PHRASE", "planted_crashes", "planted_phrases"],
+        "data.takes": ["band_take"],
+        "features.frames": ["step_frames"],
+        "features.spectrogram": ["analyse"],
+        "generate.arrows": ["choose_arrows"],
+        "generate.charts": ["make_charts"],
+        "metrics.placement": [
             "best_threshold",
             "placed",
             "placed_by",
             "placed_by_consensus",
             "placement_scores",
             "pooled_f1",
-            "selection_scores",
         ],
-        "placement": ["Placement", "load_placement"],
-        "planted": ["PHRASE", "planted_crashes", "planted_phrases"],
-        "selection": ["Selection", "load_selection"],
-        "simfiles": ["load_song_audio", "note_text", "plain_name", "read_song", "simfile_text"],
-        "studio": ["perform"],
+        "metrics.selection": ["selection_scores"],
+        "placement.model": ["Placement", "load_placement"],
+        "plots.arrows": ["play", "plot_charts"],
+        "plots.figures": ["itgpt_map", "plot_beats", "plot_grids", "plot_paces", "plot_steps_on_audio"],
+        "selection.model": ["Selection", "load_selection"],
+        "simfiles.audio": ["load_song_audio"],
+        "simfiles.reading": ["read_song"],
+        "simfiles.writing": ["note_text", "plain_name", "simfile_text"],
         "timing": ["find_timing"],
-        "plots": [
-            "itgpt_map",
-            "play",
-            "plot_beats",
-            "plot_charts",
-            "plot_grids",
-            "plot_paces",
-            "plot_steps_on_audio",
-        ],
     },
 )

@@ -1,31 +1,20 @@
-"""A song's timing when its tempo may change or drift: follow the beats, then join them by as few tempos as will do."""
+"""A song's timing: one steady tempo, or else its tracked beats, joined by as few tempos as will do."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.fft import rfft
 from scipy.interpolate import make_lsq_spline
-from scipy.ndimage import gaussian_filter1d, maximum_filter1d, uniform_filter1d
+from scipy.ndimage import gaussian_filter1d, maximum_filter1d
 
-from course_systems.itgpt.chart import BAR, SLOTS, Timing, steady
-from course_systems.itgpt.features import FLUX_LEAD, FPS, spectral_flux
-from course_systems.itgpt.tempo import (
-    FASTEST,
-    PULSES,
-    SLOWEST,
-    STEADY,
-    beat_profile,
-    find_pulse,
-    first_downbeat,
-    swung,
-)
+from course_systems.itgpt.chart.timing import BAR, SLOTS, Timing, steady
+from course_systems.itgpt.features.onsets import spectral_flux
+from course_systems.itgpt.features.spectrogram import FPS
+from course_systems.itgpt.tempo.beat_tracking import beat_strength, follow_beats, main_tempo, onset_envelope
+from course_systems.itgpt.tempo.bpm import swung
+from course_systems.itgpt.tempo.downbeat import first_downbeat
+from course_systems.itgpt.tempo.profile import beat_profile
+from course_systems.itgpt.tempo.pulse import STEADY, find_pulse
 
-FINE = 250  # positions a second at which a beat may fall
-REACH = 1.16  # the most by which the tempo may stray from the song's main one, as a factor
-WOBBLE, JUMP = (
-    0.1,
-    5.0,
-)  # what a beat pays for each position by which its length differs from the last's; at most
 GAIN = 1.2  # a moving tempo must land on this many times as much as the steady one
 FORGIVEN = 0.03  # seconds off the steady beat, as after a splice, that no player would mind
 CLOSE = 0.01  # seconds by which a written beat may miss a followed one
@@ -42,72 +31,15 @@ def find_timing(mel: np.ndarray, bpm: float | None = None) -> Fit:
     pulse, flux = find_pulse(mel, bpm), spectral_flux(mel)
     fit = Fit(steady(pulse.bpm, pulse.offset), pulse.steadiness >= STEADY)
     if bpm is None and len(mel) > 15 * FPS:
-        hits, triple = _hits(flux), swung(flux, pulse.bpm)
+        hits, triple = onset_envelope(flux), swung(flux, pulse.bpm)
         beats = follow_beats(hits, 60 / (pulse.bpm if pulse.steadiness >= 0.5 else main_tempo(flux)), triple)
         fixed = np.arange(-pulse.offset, len(mel) / FPS, 60 / pulse.bpm)
-        moving, still = (_landed(hits, times, triple) for times in (beats, fixed))
+        moving, still = (beat_strength(hits, times, triple) for times in (beats, fixed))
         eighth = 30 / pulse.bpm
         strayed = np.abs((beats + pulse.offset + eighth / 2) % eighth - eighth / 2) > FORGIVEN
         if moving > max(GAIN * still, CLEAR) and strayed.mean() > 0.08:
             fit = Fit(through(_from_a_downbeat(mel, beats, triple)), True)
     return fit if bpm else Fit(_halved_if_slow(mel, fit.timing), fit.sure)
-
-
-def main_tempo(flux: np.ndarray) -> float:
-    """As `find_tempo`, roughly, but from pieces of eight seconds, within which even a drifting tempo is steady."""
-    pieces = np.lib.stride_tricks.sliding_window_view(flux - flux.mean(), 8 * FPS)[:: 4 * FPS]
-    spectrum, step = np.abs(rfft(pieces * np.hanning(8 * FPS), 2**13)).mean(axis=0), 60 * FPS / 2**13
-    spectrum = maximum_filter1d(spectrum - uniform_filter1d(spectrum, 101), 3)
-    bins = np.arange(round(SLOWEST / step), round(FASTEST / step))
-    return step * bins[np.sum([spectrum[pulses * bins] for pulses in PULSES], axis=0).argmax()]
-
-
-def _hits(flux: np.ndarray) -> np.ndarray:
-    """The flux at FINE positions a second, less its local mean, in units of its deviation."""
-    times = np.arange(len(flux) * FINE // FPS) / FINE - FLUX_LEAD
-    hits = np.interp(times * FPS, np.arange(len(flux)), flux - uniform_filter1d(flux, FPS // 2))
-    return hits / (hits.std() + 1e-9)
-
-
-def _pattern(triple: bool) -> list[tuple[float, float]]:
-    """Where in a beat a hit is expected, as a fraction, and its weight. The weights add up to 1."""
-    return [(0, 0.6), (2 / 3, 0.4)] if triple else [(0, 0.42), (0.5, 0.42), (0.25, 0.08), (0.75, 0.08)]
-
-
-def _landed(hits: np.ndarray, beats: np.ndarray, triple: bool) -> float:
-    """The mean of `hits` where the `beats` (seconds) expect them."""
-    places = [(beats[:-1] + part * np.diff(beats), weight) for part, weight in _pattern(triple)]
-    return sum(weight * np.interp(at * FINE, np.arange(len(hits)), hits).mean() for at, weight in places)
-
-
-def follow_beats(hits: np.ndarray, period: float, triple: bool = False) -> np.ndarray:
-    """The times of the beats that land on the most `hits` and change length the least, by dynamic programming.
-
-    A state is where a beat ends and how long it was. They may all be half a beat off: the bar line settles that.
-    """
-    lengths = np.arange(round(period * FINE / REACH), round(period * FINE * REACH) + 1)
-    change = np.abs(lengths[:, None] - lengths)
-    cost = np.minimum(WOBBLE * change**3, JUMP + 0.1 * change).astype(np.float32)  # (now, before)
-    lead = int(lengths[-1])
-    padded = np.pad(hits.astype(np.float32), (2 * lead, 0))
-    onward = np.zeros((len(padded), len(lengths)), np.float32)  # the best score before a beat of each length
-    came = np.zeros(onward.shape, np.uint8)
-    for first in range(lead, len(padded), lengths[0]):  # no beat within this block starts within it
-        ends = np.arange(first, min(first + lengths[0], len(padded)))
-        starts = ends[:, None] - lengths
-        landed = sum(
-            w * padded[starts + np.round(part * lengths).astype(int)] for part, w in _pattern(triple)
-        )
-        best = onward[starts, np.arange(len(lengths))] + landed * lengths / (period * FINE)
-        options = best[:, None] - cost
-        came[ends] = options.argmax(axis=2)
-        onward[ends] = np.take_along_axis(options, came[ends][..., None].astype(int), axis=2)[..., 0]
-    end, length = np.unravel_index(onward[-lead:].argmax(), onward[-lead:].shape)
-    path = [len(padded) - lead + int(end)]
-    while path[-1] >= 2 * lead:
-        length = came[path[-1], length]
-        path.append(path[-1] - lengths[length])
-    return (np.array(path[::-1]) - 2 * lead) / FINE
 
 
 def _from_a_downbeat(mel: np.ndarray, beats: np.ndarray, triple: bool) -> np.ndarray:

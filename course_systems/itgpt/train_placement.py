@@ -1,7 +1,7 @@
 """`course train placement`: train the diagnostic network on human charts, then placement against it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -11,91 +11,84 @@ from torch.nn.functional import binary_cross_entropy_with_logits
 from course_lib.exercise import exercise
 from course_lib.training import script
 from course_lib.training.devices import chosen_device
-from course_lib.training.extending import class_or_stock, own_code
+from course_lib.training.extending import own_code
 from course_lib.training.loop import Model, fit
 from course_lib.training.run import History, Run
-from course_lib.training.settings import Count, LoopSettings, NonNegative, Share
-from course_systems.itgpt.chart import SLOTS
-from course_systems.itgpt.data import (
-    CHARTS,
-    DEBIAN_FOLDER,
-    Excerpts,
-    Take,
-    any_of,
-    arcade_takes,
-    augment,
-    band_take,
-    chart_songs,
-    draw_excerpt,
-    game_of,
-    guitar_takes,
-    pack_takes,
-    stacked,
-    validation_takes,
-)
-from course_systems.itgpt.metrics import best_threshold, placed_by, pooled_f1
-from course_systems.itgpt.placement import (
-    SECTION,
-    Diagnostic,
-    Placement,
-    PlacementSizes,
-    diagnostic_loss,
-    logits_for,
-    reading_losses,
-)
+from course_lib.training.settings import BelowOne, Count, LoopSettings, NonNegative, Positive, Share
+from course_systems.itgpt.additions.games import charting_for
+from course_systems.itgpt.chart.timing import SLOTS
+from course_systems.itgpt.data.excerpts import CHARTS, Excerpts, by_chart, draw_excerpt, stacked
+from course_systems.itgpt.data.other_games.guitar import DEBIAN_FOLDER
+from course_systems.itgpt.data.placement_mixture import draw_mixture, placement_data
+from course_systems.itgpt.data.takes import Take
+from course_systems.itgpt.metrics.placement import best_threshold, placed_by, pooled_f1
+from course_systems.itgpt.placement.diagnostic import Diagnostic, diagnostic_loss, reading_losses
+from course_systems.itgpt.placement.hierarchy import SECTION
+from course_systems.itgpt.placement.model import Placement
+from course_systems.itgpt.placement.sizes import PlacementSizes
 
 
 @dataclass(frozen=True)
 class Settings(LoopSettings):
-    model: PlacementSizes = PlacementSizes()
-    data: str = ""  # a folder of simfile packs, in place of the synthetic and the guitar songs
+    """The defaults made the shipped weights."""
+
+    steps: Count = 2000  # with 6,000, validation was at its best at step 2,000, and no better
+    batch: Count = 3
+    learning_rate: Positive = 3e-3
+    weight_decay: NonNegative = 0.1
+    averaging: BelowOne = 0.995  # the decay of the weights' EMA
+    model: PlacementSizes = PlacementSizes(dropout=0.1)
+    data: str = ""  # a folder of simfile packs, in place of the course's songs
     beats: Count = SECTION  # in an excerpt
     songs: Count = 1000  # the most to use from each split
-    takes: Count = 3  # synthetic arrangements of each song
+    takes: Count = 4  # synthetic arrangements of each song
     guitar: str = DEBIAN_FOLDER  # Frets on Fire songs; "" does without
-    guitar_share: Share = 0.15  # of the excerpts
+    guitar_share: Share = 0.1  # of the excerpts
     diagnostic_weight: NonNegative = 0.005
     diagnostic_steps: Count = 200
     diagnostic_width: Count = 32
-    arcade_share: Share = 0.0  # of the excerpts, from drum and key charts on real recordings
+    arcade_share: Share = 0.45  # of the excerpts, from drum and key charts on real recordings
 
 
-PRESETS = {
-    "smoke": Settings(
-        steps=4,
-        batch=1,
-        validate_every=2,
-        songs=1,
-        takes=1,
-        guitar="",
-        diagnostic_steps=2,
-        model=PlacementSizes(filters=(2, 2, 2, 2), slice_width=4, width=8, heads=1, global_layers=1),
+LAPTOP = Settings()
+SMOKE = replace(
+    LAPTOP,
+    steps=4,
+    batch=1,
+    validate_every=2,
+    songs=1,
+    takes=1,
+    guitar="",
+    diagnostic_steps=2,
+    model=replace(LAPTOP.model, filters=(2, 2, 2, 2), slice_width=4, width=8, heads=1, global_layers=1),
+)
+PAPER = Settings(
+    steps=5000,
+    batch=1,
+    accumulate=32,
+    precision="auto",
+    learning_rate=1e-4,
+    weight_decay=0.01,
+    averaging=0.0,
+    beats=6 * SECTION,
+    takes=10,
+    guitar_share=0.15,
+    arcade_share=0.0,
+    diagnostic_steps=2000,
+    diagnostic_width=256,
+    model=PlacementSizes(
+        filters=(32, 32, 64, 64),
+        slice_width=256,
+        slice_heads=8,
+        width=256,
+        heads=8,
+        expansion=4,
+        global_layers=4,
+        dropout=0.1,
+        games=False,
     ),
-    "laptop": Settings(
-        steps=2000,  # with 6,000, validation was at its best at step 2,000, and no better
-        batch=3,
-        learning_rate=3e-3,
-        weight_decay=0.1,
-        averaging=0.995,
-        validate_every=250,
-        takes=4,
-        guitar_share=0.1,
-        arcade_share=0.45,
-        model=PlacementSizes(games=True, dropout=0.1),
-    ),
-    "paper": Settings(
-        steps=5000,
-        batch=1,
-        accumulate=32,
-        precision="auto",
-        learning_rate=1e-4,
-        beats=6 * SECTION,
-        takes=10,
-        diagnostic_steps=2000,
-        diagnostic_width=256,
-        model=PlacementSizes((32, 32, 64, 64), 256, 8, 256, 8, expansion=4, global_layers=4, dropout=0.1),
-    ),
-}
+)
+PRESETS = {"smoke": SMOKE, "laptop": LAPTOP, "paper": PAPER}
 
 
 @exercise
@@ -109,82 +102,58 @@ def placement_loss(logits: Tensor, grids: Tensor) -> Tensor:
     return binary_cross_entropy_with_logits(logits, grids, weights)
 
 
-def by_chart(batch: Excerpts) -> tuple[Tensor, Tensor, Tensor]:
-    """A batch's grids (N, T, 48), meters (N,) and tempos (N,), with a row for each chart."""
-    return batch.grids.flatten(0, 1), batch.meters.flatten(), batch.bpm.repeat_interleave(CHARTS)
-
-
 def train_diagnostic(takes: list[Take], settings: Settings) -> Diagnostic:
     """Phase 1. It takes seconds and depends only on the seed, so a resumed run repeats it."""
+
+    def draw(step: int) -> tuple[Tensor, Tensor, Tensor]:
+        return by_chart(stacked([draw_excerpt(takes, settings.beats) for _ in range(4)]))
+
     torch.manual_seed(settings.seed)
     diagnostic = Diagnostic(settings.diagnostic_width)
-    fit(
-        diagnostic,
-        reading_losses,
-        lambda step: by_chart(stacked([draw_excerpt(takes, settings.beats) for _ in range(4)])),
-        LoopSettings(settings.diagnostic_steps, learning_rate=5e-3, seed=settings.seed),
-    )
+    loop = LoopSettings(settings.diagnostic_steps, learning_rate=5e-3, seed=settings.seed)
+    fit(diagnostic, reading_losses, draw, loop)
     return diagnostic.requires_grad_(False).train()  # it has no dropout, and cuDNN's LSTM needs this mode
-
-
-def takes_for(settings: Settings) -> tuple[list[Take], list[Take], dict[str, list[Take]]]:
-    """The dance charts and the guitar charts to train on, and the takes to validate on, by kind of audio."""
-    if settings.data:
-        splits = pack_takes(Path(settings.data))
-        return splits["train"][: settings.songs], [], {"heard": splits["validation"][: settings.songs]}
-    songs = chart_songs("train")[: settings.songs]
-    band = [band_take(song, number) for song in songs for number in range(settings.takes)]
-    return band, guitar_takes(settings.guitar), validation_takes(settings.songs)
 
 
 def train_network(
     make: Callable[[], Model],
     settings: Settings,
     run: Run | None,
-    loss: Callable[[Tensor, Tensor], Tensor] | None = None,
+    loss: Callable[[Tensor, Tensor], Tensor] = placement_loss,
 ) -> tuple[Model, History]:
-    """Train the network that `make` returns, which may be any that is called as `Placement` is."""
-    dance, rock, held_out = takes_for(settings)
-    arcade = arcade_takes("train", settings.songs) if settings.arcade_share and not settings.data else []
-    if arcade:
-        held_out["arcade"] = arcade_takes("validation", settings.songs)
-    diagnostic = train_diagnostic(dance, settings) if settings.diagnostic_weight else None
-
-    def draw_one() -> tuple[Excerpts, Tensor]:
-        lot, takes = torch.rand(()), dance
-        if rock and lot < settings.guitar_share:
-            takes = rock
-        elif arcade and lot > 1 - settings.arcade_share:
-            takes = arcade
-        take, background = any_of(takes), draw_excerpt(rock + arcade or dance, settings.beats).audio
-        return augment(draw_excerpt([take], settings.beats), background), game_of(take)
-
-    def draw(step: int) -> tuple[Excerpts, Tensor]:
-        excerpts, games = zip(*(draw_one() for _ in range(settings.batch)), strict=True)
-        return stacked(list(excerpts)), torch.cat(games)
+    """Phase 2. The network that `make` returns may be any that is called as `Placement` is."""
+    data = placement_data(settings)
+    diagnostic = train_diagnostic(data.dance, settings) if settings.diagnostic_weight else None
 
     def losses(model: nn.Module, drawn: tuple[Excerpts, Tensor]) -> dict[str, Tensor]:
         batch, games = drawn
-        logits = logits_for(model, batch.audio, batch.meters, batch.bpm, games).float()
-        terms = {"slots": (loss or placement_loss)(logits, batch.grids)}
-        if diagnostic:  # it has read only dance charts, so it judges only those
+        with charting_for(model, games):
+            logits = model(batch.audio, batch.meters, batch.bpm).float()
+        terms = {"slots": loss(logits, batch.grids)}
+        if diagnostic:
             terms["diagnostic"] = logits.new_zeros(())
-            if (danced := (games == 0).repeat_interleave(CHARTS)).any():
-                asked = (part[danced] for part in (logits.flatten(0, 1), *by_chart(batch)[1:]))
-                misread = diagnostic_loss(diagnostic.to(logits.device), *asked)
-                terms["diagnostic"] = settings.diagnostic_weight * misread * danced.float().mean()
+            dance = (games == 0).repeat_interleave(
+                CHARTS
+            )  # it has read only dance charts, so it judges only those
+            if dance.any():
+                _, meters, bpm = by_chart(batch)
+                charts = logits.flatten(0, 1)[dance]
+                misread = diagnostic_loss(diagnostic.to(logits.device), charts, meters[dance], bpm[dance])
+                terms["diagnostic"] = settings.diagnostic_weight * misread * dance.float().mean()
         return terms
 
     def validate(model: nn.Module) -> dict[str, float]:
         """One minus the mean F1 over the kinds of audio, at the threshold that is best for them together."""
-        charts = {name: placed_by(model, takes) for name, takes in held_out.items()}
+        charts = {name: placed_by(model, takes) for name, takes in data.held_out.items()}
         threshold = best_threshold([chart for kind in charts.values() for chart in kind])
         scores = {f"f1_{name}": pooled_f1(charts[name], threshold) for name in charts}
         return {"validation": 1 - sum(scores.values()) / len(scores), "threshold": threshold, **scores}
 
     torch.manual_seed(settings.seed)
     model = make()
-    history = fit(model, losses, draw, settings, validate, run, chosen_device())
+    history = fit(
+        model, losses, lambda step: draw_mixture(data, settings), settings, validate, run, chosen_device()
+    )
     return model, history
 
 
@@ -197,9 +166,8 @@ def train(
     loss: Callable[[Tensor, Tensor], Tensor] | None = None,
 ) -> tuple[Placement, History]:
     """`model` and `loss` are your own, in place of `Placement` and `placement_loss`."""
-    make = class_or_stock(model, Placement, "model")
     run = Run(out, "placement", settings, resume, own_code(loss=loss)) if out else None
-    return train_network(lambda: make(settings.model), settings, run, loss)
+    return train_network(lambda: (model or Placement)(settings.model), settings, run, loss or placement_loss)
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 
-from course_systems.itgpt.chart import SLOTS
-from course_systems.itgpt.generate import choose_arrows
-from course_systems.itgpt.selection import load_selection
-from course_systems.itgpt.studio import studio_charts
+from course_systems.itgpt.chart.timing import SLOTS
+from course_systems.itgpt.data.synthetic.charts import studio_charts
+from course_systems.itgpt.generate.arrows import choose_arrows
+from course_systems.itgpt.selection.model import load_selection
 from course_tools.bench.timing import compared, require_agreement, take_turns
 
 

@@ -4,7 +4,8 @@ import numpy as np
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.itgpt.chart import Chart, steady
+from course_systems.itgpt.chart.song import Chart
+from course_systems.itgpt.chart.timing import steady
 
 
 def _whole(values: np.ndarray) -> None:

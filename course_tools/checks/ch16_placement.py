@@ -8,7 +8,9 @@ from torch import Tensor, nn
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.itgpt.placement import GatedCompression, Placement, PlacementSizes
+from course_systems.itgpt.placement.hierarchy import GatedCompression
+from course_systems.itgpt.placement.model import Placement
+from course_systems.itgpt.placement.sizes import PlacementSizes
 
 
 @checks("beat_frames", points=2, minutes=10, level="core")

@@ -7,7 +7,9 @@ from torch import Tensor
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.itgpt.placement import Diagnostic, Placement, PlacementSizes, Reader
+from course_systems.itgpt.placement.diagnostic import Diagnostic, Reader
+from course_systems.itgpt.placement.model import Placement
+from course_systems.itgpt.placement.sizes import PlacementSizes
 from course_tools.checks import networks
 
 

@@ -7,10 +7,13 @@ import torch
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.itgpt.chart import Chart, steady
-from course_systems.itgpt.generate import choose_arrows, place_steps
-from course_systems.itgpt.placement import Placement, PlacementSizes
-from course_systems.itgpt.selection import Selection, SelectionSizes
+from course_systems.itgpt.chart.song import Chart
+from course_systems.itgpt.chart.timing import steady
+from course_systems.itgpt.generate.arrows import choose_arrows
+from course_systems.itgpt.generate.rhythms import place_steps
+from course_systems.itgpt.placement.model import Placement
+from course_systems.itgpt.placement.sizes import PlacementSizes
+from course_systems.itgpt.selection.model import Selection, SelectionSizes
 
 
 @checks("pulse_strength", points=2, minutes=10, level="core")

@@ -2,12 +2,10 @@
 
 import functools
 import itertools
-import math
 import shutil
 import sys
-from contextlib import ExitStack
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 import typer
 from typer.core import TyperCommand
@@ -15,7 +13,11 @@ from typer.core import TyperCommand
 from course_lib.errors import CourseError, warn
 from course_tools.cli.options import Overwrite
 
-PREVIEW = "preview.html"
+if TYPE_CHECKING:
+    import numpy as np
+
+    from course_systems.itgpt.chart import Chart, Timing
+
 SONG_SUFFIXES = ".aac .aif .aiff .flac .m4a .mkv .mov .mp3 .mp4 .oga .ogg .opus .wav .webm .wma".split()  # noqa: SIM905
 
 
@@ -28,6 +30,19 @@ class ManyMeters(TyperCommand):
             follows_a_meter = spread[-2:-1] == ["--meter"] and arg.lstrip("-").replace(".", "").isdigit()
             spread += ["--meter", arg] if follows_a_meter else [arg]
         return super().parse_args(ctx, spread)
+
+
+class Request(NamedTuple):
+    """The options that hold for every song."""
+
+    meters: list[int]  # rising
+    bpm: float | None
+    offset: float | None
+    seed: int
+    placement: Path | None
+    selection: Path | None
+    overwrite: bool
+    crossovers: bool
 
 
 def chart(
@@ -50,13 +65,11 @@ def chart(
     crossovers: Annotated[bool, typer.Option(help="Let hard charts cross one foot over the other.")] = True,
 ) -> None:
     """Write step charts for a song: a folder for StepMania or ITGmania, with a preview to play in a browser."""
-    meters = sorted(set(meter))
-    write = functools.partial(
-        _write_song, meters, bpm, offset, seed, placement, selection, overwrite, crossovers
-    )
-    _check_options(meters, bpm, offset, out, overwrite)
+    request = Request(sorted(set(meter)), bpm, offset, seed, placement, selection, overwrite, crossovers)
+    _check_options(request)
+    _check_folder(out, overwrite)
     if not song.is_dir():
-        write(song, out)
+        _chart_song(song, out, request)
         return
     if bpm is not None:
         raise CourseError(
@@ -65,8 +78,8 @@ def chart(
     folders, failed = _song_folders(song, out), 0
     for file, folder in folders.items():
         try:
-            _check_options(meters, bpm, offset, folder, overwrite)
-            write(file, folder)
+            _check_folder(folder, overwrite)
+            _chart_song(file, folder, request)
         except CourseError as error:
             print(f"Skipped {error}", file=sys.stderr)
             failed += 1
@@ -91,27 +104,14 @@ def _song_folders(songs: Path, pack: Path) -> dict[Path, Path]:
     return folders
 
 
-def _write_song(
-    meters: list[int],
-    bpm: float | None,
-    offset: float | None,
-    seed: int,
-    placement: Path | None,
-    selection: Path | None,
-    overwrite: bool,
-    crossovers: bool,
-    song: Path,
-    out: Path,
-) -> None:
-    from course_lib.files import read_bytes, refuse_to_overwrite, replacing
-    from course_systems.itgpt.simfiles import (
-        convert_for_game,
-        game_suffix,
-        load_song_audio,
-        plain_name,
-        simfile_text,
-        title_and_artist,
-    )
+def _chart_song(song: Path, out: Path, request: Request) -> None:
+    from course_lib.files import read_bytes, refuse_to_overwrite
+    from course_lib.music.audio import encode_audio
+    from course_systems.itgpt.chart import Song
+    from course_systems.itgpt.features import RATE
+    from course_systems.itgpt.simfiles import load_song_audio, plain_name, simfile_text, title_and_artist
+    from course_systems.itgpt.simfiles.audio import convert_for_game, game_suffix
+    from course_systems.itgpt.simfiles.output_folder import PREVIEW, Writer, write_song_folder
 
     samples, suffix = load_song_audio(song), game_suffix(song)
     name = plain_name(song.stem)
@@ -119,72 +119,77 @@ def _write_song(
     in_place = music.exists() and music.samefile(song)
     if in_place and not suffix:  # the user's own file is never replaced by its conversion
         music, in_place = out / f"{name} (16 bit).wav", False
-    if not overwrite:
+    if not request.overwrite:
         refuse_to_overwrite(out / PREVIEW, *([] if in_place else [music]))
 
-    from course_lib.music.audio import encode_audio
-    from course_systems.itgpt.chart import Song, steady
-    from course_systems.itgpt.features import RATE, analyse
-    from course_systems.itgpt.generate import HARDEST_TRAINED, make_charts, without_crossovers
-    from course_systems.itgpt.placement import load_placement
-    from course_systems.itgpt.plots import chart_page
-    from course_systems.itgpt.selection import load_selection
-    from course_systems.itgpt.timing import find_timing
+    from course_systems.itgpt.plots import chart_page  # slow to import, so it comes after the refusals
 
-    if meters[-1] > HARDEST_TRAINED:
+    made = Song(*title_and_artist(song), _make_charts(song, samples, request), music)
+    made_by = "ITGPT with own weights" if request.placement or request.selection else "ITGPT"
+    files: dict[str, Writer] = {
+        f"{name}{kind}": functools.partial(Path.write_bytes, data=simfile_text(made, kind, made_by).encode())
+        for kind in (".sm", ".ssc")
+    }
+    if not in_place:
+        files[music.name] = functools.partial(shutil.copyfile if suffix == ".ogg" else convert_for_game, song)
+    sound = read_bytes(song) if suffix == ".ogg" else encode_audio(samples, RATE, "ogg")
+    set_aside = write_song_folder(out, files, chart_page(made, sound, "ogg"), song)
+
+    print(f"{made.title}: {_in_words(made.charts[0].timing)}")
+    for one in made.charts:
+        print(f"  meter {one.meter:2}: {len(one.ticks)} steps")
+    for path in set_aside:
+        print(f"A file that may be your work was in the way. It is now {path}.")
+    print(f"Wrote {out}. Open {out / PREVIEW} to play.")
+
+
+def _make_charts(song: Path, samples: "np.ndarray", request: Request) -> tuple["Chart", ...]:
+    from course_systems.itgpt import analyse, find_timing, load_placement, load_selection, steady
+    from course_systems.itgpt.generate.charts import HARDEST_TRAINED, make_charts, without_crossovers
+
+    if request.meters[-1] > HARDEST_TRAINED:
         warn(
             f"the training charts stop at meter {HARDEST_TRAINED}, so harder ones will be easier than they say."
         )
-    models = load_placement(placement), load_selection(selection)
+    placement, selection = load_placement(request.placement), load_selection(request.selection)
     mel, power = analyse(samples)
-    timing, sure = find_timing(mel, bpm) if bpm is None or offset is None else (steady(bpm, offset), True)
+    if request.offset is None:
+        timing, sure = find_timing(mel, request.bpm)
+    else:
+        timing, sure = steady(request.bpm, request.offset), True
     if not sure:
         warn(
             f"{song}: no steady tempo fits, nor a moving one, so steps may miss the beat. Try --bpm and --offset."
         )
-    charts = make_charts(*models, mel, power, timing, meters, seed)
+    charts = make_charts(placement, selection, mel, power, timing, request.meters, request.seed)
     if not charts:
         raise CourseError(f"{song}: no beat falls where there is sound. Check the song, --bpm and --offset.")
-    if not crossovers:
-        charts = without_crossovers(models[1], charts, mel, seed)
+    return charts if request.crossovers else without_crossovers(selection, charts, mel, request.seed)
 
-    made = Song(*title_and_artist(song), charts, music)
-    sound = read_bytes(song) if suffix == ".ogg" else encode_audio(samples, RATE, "ogg")
-    texts = {f"{name}{kind}": simfile_text(made, kind) for kind in (".sm", ".ssc")}
-    texts[PREVIEW] = chart_page(made, sound, "ogg")
-    with ExitStack() as together:  # no file takes its place until all are written
-        for file, text in texts.items():
-            together.enter_context(replacing(out / file)).write_text(text, encoding="utf-8", newline="\n")
-        if not in_place:
-            scratch = together.enter_context(replacing(music))
-            (shutil.copyfile if suffix == ".ogg" else convert_for_game)(song, scratch)
+
+def _in_words(timing: "Timing") -> str:
     tempos = [tempo for _, tempo in timing.bpms]
-    found = (
-        f"{min(tempos):.1f} to {max(tempos):.1f} BPM in {len(tempos)} parts"
-        if tempos[1:]
-        else f"{tempos[0]:.3f} BPM"
-    )
-    print(f"{made.title}: {found}, offset {timing.offset:.3f} s")
-    for one in charts:
-        print(f"  meter {one.meter:2}: {len(one.ticks)} steps")
-    print(f"Wrote {out}. Open {out / PREVIEW} to play.")
+    if len(tempos) == 1:
+        return f"{tempos[0]:.3f} BPM, offset {timing.offset:.3f} s"
+    return f"{min(tempos):.1f} to {max(tempos):.1f} BPM in {len(tempos)} parts, offset {timing.offset:.3f} s"
 
 
-def _check_options(
-    meters: list[int], bpm: float | None, offset: float | None, out: Path, overwrite: bool
-) -> None:
-    if not 1 <= meters[0] <= meters[-1] <= 20:
+def _check_options(request: Request) -> None:
+    bpm, offset = request.bpm, request.offset
+    if not 1 <= request.meters[0] <= request.meters[-1] <= 20:
         raise CourseError("--meter takes whole numbers from 1 to 20. Try --meter 2 4 6 8 10.")
     if bpm is not None and not 40 <= bpm <= 400:
         raise CourseError("--bpm takes a tempo from 40 to 400. Leave it out to have the tempo found.")
-    if offset is not None and (bpm is None or not math.isfinite(offset) or abs(offset) > 600):
+    if offset is not None and (bpm is None or not -600 <= offset <= 600):
         raise CourseError(
             "--offset takes seconds, from -600 to 600, and needs --bpm. Leave it out to have it found."
         )
+
+
+def _check_folder(out: Path, overwrite: bool) -> None:
     if out.exists() and not out.is_dir():
         raise CourseError(f"{out}: is a file, and --out names a folder. Choose another --out.")
     # The games read one simfile from a folder, so a new one would also hide one of another name.
-    if not overwrite and (
-        found := [path for path in out.glob("*") if path.suffix.lower() in (".sm", ".ssc")]
-    ):
-        raise CourseError(f"{found[0]}: already exists. Choose another --out, or add --overwrite.")
+    simfiles = [path for path in out.glob("*") if path.suffix.lower() in (".sm", ".ssc")]
+    if simfiles and not overwrite:
+        raise CourseError(f"{simfiles[0]}: already exists. Choose another --out, or add --overwrite.")

@@ -14,7 +14,7 @@ from course_tools.cli.options import AsJson
 SYSTEMS = {
     "duet": "course_systems.reactdance.experiments",
     "solo": "course_systems.reactdance.experiments_solo",
-    "tempo": "course_systems.itgpt.experiments_tempo",
+    "tempo": "course_systems.itgpt.experiments.tempo",
     "parts": "course_systems.reactdance.probes",
     "humanoid": "course_systems.pfm_hr.experiments",
     "charts": "course_systems.itgpt.experiments",

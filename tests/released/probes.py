@@ -5,8 +5,8 @@ import torch
 from course_lib.motion.couples import studio_couple
 from course_lib.training.checkpoint import load_checkpoint
 from course_systems import itgpt, pfm_hr, reactdance
+from course_systems.itgpt.data import studio_charts
 from course_systems.itgpt.selection import next_step_logits
-from course_systems.itgpt.studio import studio_charts
 from course_systems.pfm_hr.baselines import load_distance_field
 from course_systems.pfm_hr.env import OBSERVATION_SIZE
 from course_systems.reactdance.autoencoder import reconstruct

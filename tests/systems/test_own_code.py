@@ -14,9 +14,9 @@ from course_lib.training.checkpoint import load_checkpoint
 from course_systems import itgpt, pfm_hr, reactdance
 from course_systems.itgpt import experiments as chart_experiments
 from course_systems.itgpt import train_placement, train_selection
+from course_systems.itgpt.data import studio_charts
 from course_systems.itgpt.placement import Placement
 from course_systems.itgpt.selection import Selection
-from course_systems.itgpt.studio import studio_charts
 from course_systems.pfm_hr import ablation, studio, train_distance, train_prior, train_tracker
 from course_systems.pfm_hr.baselines import DistanceField, load_distance_field, nearest_distance
 from course_systems.pfm_hr.experiments import skill_scores

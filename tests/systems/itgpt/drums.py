@@ -3,7 +3,7 @@
 import numpy as np
 
 from course_lib.music.synth.mixer import Note, mix
-from course_systems.itgpt.features import RATE
+from course_systems.itgpt.features.spectrogram import RATE
 
 
 def beats_at(tempo, seconds):

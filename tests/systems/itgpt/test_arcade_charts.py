@@ -5,8 +5,9 @@ import pytest
 import yaml
 
 from course_lib.errors import CourseError
-from course_systems.itgpt.arcade import read_quaver, read_tja
-from course_systems.itgpt.chart import jumps_and_holds
+from course_systems.itgpt.chart.tokens import jumps_and_holds
+from course_systems.itgpt.data.other_games.quaver import read_quaver
+from course_systems.itgpt.data.other_games.tja import read_tja
 
 HEADER = "TITLE:Zoë\nSUBTITLE:--A band\nBPM:120\nWAVE:song.ogg\nOFFSET:-1.5\n\nCOURSE:Oni\n"
 BARS = "1020 3000, // a comment, with 1111\n" * 6

@@ -10,7 +10,7 @@ import soundfile
 from course_lib.errors import CourseError
 from course_lib.files import replacing
 from course_lib.music.audio import encode_audio, load_audio
-from course_systems.itgpt.simfiles import convert_for_game, game_suffix, title_and_artist
+from course_systems.itgpt.simfiles.audio import convert_for_game, game_suffix, title_and_artist
 
 RATE = 22_050
 TONE = 0.5 * np.sin(np.arange(RATE) / 8)

@@ -1,3 +1,5 @@
+import shutil
+
 import numpy as np
 import pytest
 import soundfile
@@ -5,8 +7,12 @@ from typer.testing import CliRunner
 
 from course_lib.errors import CourseError
 from course_lib.music.studio import studio_song
-from course_systems.itgpt.chart import awkward_steps, impossible_steps
-from course_systems.itgpt.simfiles import read_song, simfile
+from course_lib.paths import asset
+from course_systems import itgpt
+from course_systems.itgpt.chart.playable import impossible_steps
+from course_systems.itgpt.chart.statistics import awkward_steps
+from course_systems.itgpt.simfiles.parser import simfile
+from course_systems.itgpt.simfiles.reading import read_song
 from course_tools.cli import app
 
 RATE = 22_050
@@ -115,3 +121,18 @@ def test_meters_6_and_9_differ_and_crossovers_can_be_left_out(song, tmp_path):
     assert [awkward_steps(one)[1] for one in made] == [0] * 6
     slots = {one.meter: one.difficulty for one in simfile.open(str(next(tmp_path.glob("out/*.sm")))).charts}
     assert (slots["2"], slots["13"]) == ("Beginner", "Challenge")
+
+
+def test_overwriting_with_another_song_by_own_weights(samples, tmp_path):
+    def descriptions():
+        return {simfile.open(str(path)).charts[0].description for path in out.glob("*.s*")}
+
+    for name in ("One.wav", "Two.flac"):
+        soundfile.write(tmp_path / name, samples[3 * RATE : 9 * RATE], RATE)
+    chart(tmp_path / "One.wav", out := tmp_path / "out")
+    assert descriptions() == {"ITGPT 5"}
+    shutil.copy(asset("weights/selection.safetensors"), weights := tmp_path / "model.safetensors")
+    chart(tmp_path / "Two.flac", out, f"--meter 5 --overwrite --selection {weights}")
+    assert sorted(path.name for path in out.iterdir()) == ["Two.sm", "Two.ssc", "Two.wav", "preview.html"]
+    assert descriptions() == {"ITGPT with own weights 5"}
+    assert "ITGPT" not in itgpt.simfile_text(read_song(out), ".sm")

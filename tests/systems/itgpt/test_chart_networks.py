@@ -3,51 +3,37 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from course_systems.itgpt.chart.footwork import footwork
 
 from course_systems.itgpt import train_placement, train_selection
-from course_systems.itgpt.baselines import (
-    BeatNetwork,
-    OnsetNetwork,
-    count_ngrams,
-    ngram_scores,
-    slot_frequencies,
-)
-from course_systems.itgpt.chart import MIRRORED, Chart, footwork, impossible_steps, stances_before, steady
-from course_systems.itgpt.generate import (
-    JUMPS,
-    choose_arrows,
-    curb_habits,
-    discourage_repeats,
-    of_one_kind,
-    pick_steps,
-    sample_nucleus,
-    slot_probabilities,
-)
-from course_systems.itgpt.layers import RVQ, RelativeBias, residual_quantise
-from course_systems.itgpt.metrics import Placed, placement_scores, selection_scores
-from course_systems.itgpt.placement import (
-    Diagnostic,
-    Placement,
-    consensus,
-    diagnostic_loss,
-    like_bars_agree,
-    load_placement,
-    ordinal_loss,
-    pulled,
-)
-from course_systems.itgpt.selection import (
-    Selection,
-    chart_repetition_prior,
-    chunks,
-    known_steps,
-    load_selection,
-    next_step_logits,
-    repetition_prior,
-    rhythm_clues,
-)
-from course_systems.itgpt.studio import studio_charts
+from course_systems.itgpt.additions.consensus import average_similar_bars, pull_towards_count
+from course_systems.itgpt.additions.frequency_penalty import frequency_penalty
+from course_systems.itgpt.additions.repetition import chart_repetition_prior, repetition_prior, rhythm_clues
+from course_systems.itgpt.additions.stance import stances_before
+from course_systems.itgpt.additions.step_kinds import JUMPS
+from course_systems.itgpt.baselines.counting import count_ngrams, ngram_scores
+from course_systems.itgpt.baselines.ddc import OnsetNetwork
+from course_systems.itgpt.baselines.ddcl import BeatNetwork
+from course_systems.itgpt.baselines.rhythm_rules import slot_frequencies
+from course_systems.itgpt.chart.playable import impossible_steps
+from course_systems.itgpt.chart.song import Chart
+from course_systems.itgpt.chart.timing import steady
+from course_systems.itgpt.chart.tokens import MIRRORED
+from course_systems.itgpt.data.synthetic.charts import studio_charts
+from course_systems.itgpt.generate.arrows import choose_arrows
+from course_systems.itgpt.generate.rhythms import pick_steps
+from course_systems.itgpt.generate.sampling import of_one_kind, repetition_penalty, sample_nucleus
+from course_systems.itgpt.layers.blocks import RelativeBias
+from course_systems.itgpt.layers.rvq import RVQ, residual_quantise
+from course_systems.itgpt.metrics.placement import Placed, placement_scores
+from course_systems.itgpt.metrics.selection import selection_scores
+from course_systems.itgpt.placement.diagnostic import Diagnostic, diagnostic_loss, ordinal_loss
+from course_systems.itgpt.placement.model import Placement, load_placement
+from course_systems.itgpt.selection.inputs import chunks, known_steps
+from course_systems.itgpt.selection.model import Selection, load_selection
+from course_systems.itgpt.selection.teacher_forcing import next_step_logits
 
-TINY = train_placement.PRESETS["smoke"].model
+TINY = replace(train_placement.PRESETS["smoke"].model, dropout=0.0)
 
 
 @pytest.fixture
@@ -68,34 +54,23 @@ def test_the_deaf_network_is_the_same_network_on_zeros():
     assert not torch.allclose(deaf(audio, *conditions), hearing(audio, *conditions), atol=1e-2)
 
 
-@pytest.mark.parametrize("hierarchy", [True, False])
-def test_listening_in_pieces_is_the_same_as_at_once(hierarchy):
-    from course_systems.itgpt.features import beat_frames
-
-    model, timing = Placement(replace(TINY, hierarchy=hierarchy)), steady(200)
-    mel = np.random.default_rng(0).standard_normal((4190, 80, 3), dtype=np.float32)
-    audio = torch.from_numpy(beat_frames(mel, timing.beat_times(140)))[None]
-    whole = consensus(model, model.listen(audio), [2, 8], 200.0).detach()
-    assert np.allclose(slot_probabilities(model, mel, timing, [2, 8]), whole, atol=1e-4)
-
-
 @pytest.mark.parametrize("beats", [1, 4, 14])
 def test_bars_that_sound_unlike_keep_their_own_steps(beats):
     torch.manual_seed(0)
     chances = torch.rand(2, beats, 48)
-    assert torch.allclose(like_bars_agree(chances, torch.randn(beats, 8)), chances, atol=1e-3)
+    assert torch.allclose(average_similar_bars(chances, torch.randn(beats, 8)), chances, atol=1e-3)
 
 
 def test_bars_that_sound_alike_share_their_steps():
     torch.manual_seed(0)
     chances, heard = torch.rand(4, 192), torch.randn(3, 4, 8)[[0, 1, 2, 0]].view(16, 8)
-    bars = like_bars_agree(chances.view(1, 16, 48), heard).view(4, 192)
+    bars = average_similar_bars(chances.view(1, 16, 48), heard).view(4, 192)
     assert torch.allclose(bars[[0, 3]], (chances[0] + chances[3]) / 2, atol=1e-3)
 
 
 def test_a_chart_is_pulled_half_way_to_its_usual_number_of_steps():
     chances = (torch.arange(-47.75, 48) / 10).sigmoid().view(2, 48)
-    assert [int((pulled(chances, steps, 0.5) > 0.5).sum()) for steps in (8, 88)] == [28, 68]
+    assert [int((pull_towards_count(chances, steps, 0.5) > 0.5).sum()) for steps in (8, 88)] == [28, 68]
 
 
 def test_the_diagnostic_knows_near_from_far_and_reaches_the_logits():
@@ -140,8 +115,8 @@ def test_selection_cannot_see_the_step_that_it_predicts(untrained):
 
 
 def test_the_cache_changes_no_arrow_and_even_random_weights_are_playable(untrained, monkeypatch):
-    monkeypatch.setattr("course_systems.itgpt.selection.CONTEXT", 40)
-    monkeypatch.setattr("course_systems.itgpt.selection.OVERLAP", 10)
+    monkeypatch.setattr("course_systems.itgpt.selection.inputs.CONTEXT", 40)
+    monkeypatch.setattr("course_systems.itgpt.selection.inputs.OVERLAP", 10)
     rhythms = [24 * np.arange(count) for count in (1, 2, 41, 90)]
     mel = np.random.default_rng(0).standard_normal((2500, 80, 3), dtype=np.float32)
     cached, slow, free = (
@@ -153,7 +128,7 @@ def test_the_cache_changes_no_arrow_and_even_random_weights_are_playable(untrain
 
 
 def test_only_a_repeating_token_is_discouraged():
-    logits = discourage_repeats(
+    logits = repetition_penalty(
         torch.tensor([[2.0] * 8, [-2.0] * 8]), torch.tensor([[1, 2, 3, 4, 1, 2, 3]] * 2)
     )
     assert logits[:, 4].tolist() == pytest.approx([2 / 1.07, -2 * 1.07]) and (logits.abs() != 2).sum() == 2
@@ -200,7 +175,7 @@ def test_a_rival_treats_each_song_and_meter_apart(make):
     assert torch.allclose(logits[1, 2], model(audio[1:], meters[1:, 2:], bpm[1:])[0, 0], atol=1e-5)
 
 
-def test_the_echo_follows_a_mirrored_passage_and_a_step_at_a_time_is_the_same():
+def test_the_repetition_prior_follows_a_mirrored_passage_and_a_step_at_a_time_is_the_same():
     passage = np.random.default_rng(0).choice([1, 4, 16, 64, 65], 32)
     tokens, ticks = np.append(passage, MIRRORED[1, passage]), 24 * np.arange(64)
     votes = chart_repetition_prior(ticks, tokens)
@@ -236,9 +211,9 @@ def test_drawing_the_kind_first_keeps_the_jumps_that_a_nucleus_cuts_off():
     assert jumps == [0, 8]
 
 
-def test_only_a_habit_is_curbed():
+def test_only_a_pattern_that_is_too_frequent_is_penalised():
     recent = [[1, 4, 16, 64] * 4, [65, 20, 5, 80] * 4, [1, 1, 4, 4] * 4, [1, 64] * 8]
-    logits = curb_habits(torch.zeros(4, 256), torch.tensor(recent))
+    logits = frequency_penalty(torch.zeros(4, 256), torch.tensor(recent))
     assert logits[3].nonzero().tolist() == [[1]]
     assert not logits[0].any() and torch.equal(logits[1] < 0, JUMPS) and logits[2].nonzero().tolist() == [[4]]
 

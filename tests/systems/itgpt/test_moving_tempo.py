@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from course_systems.itgpt.chart import beats_within
-from course_systems.itgpt.features import RATE, analyse
+from course_systems.itgpt.chart.timing import beats_within
+from course_systems.itgpt.features.spectrogram import RATE, analyse
 from course_systems.itgpt.timing import CLOSE, find_timing, through
 from tests.systems.itgpt.drums import CASES, beats_at, drum_track
 

@@ -7,12 +7,14 @@ import pytest
 import soundfile
 
 from course_lib.errors import CourseError
-from course_systems.itgpt import data, train_placement, train_selection
-from course_systems.itgpt.data import pack_takes
-from course_systems.itgpt.experiments import evaluate
-from course_systems.itgpt.features import RATE
-from course_systems.itgpt.simfiles import read_song, simfile_text
-from course_systems.itgpt.studio import studio_charts
+from course_systems.itgpt import train_placement, train_selection
+from course_systems.itgpt.data import packs
+from course_systems.itgpt.data.packs import pack_takes
+from course_systems.itgpt.data.synthetic.charts import studio_charts
+from course_systems.itgpt.experiments.evaluation import evaluate
+from course_systems.itgpt.features.spectrogram import RATE
+from course_systems.itgpt.simfiles.reading import read_song
+from course_systems.itgpt.simfiles.writing import simfile_text
 
 LAG = 0.03
 
@@ -46,12 +48,12 @@ def test_each_song_has_one_split_and_comes_from_the_cache_as_it_was_read(fraxtil
     first = titles(fraxtil)
     assert all(first.values()) and sum(map(len, first.values())) == 5
     assert sum("Studio 0" in split for split in first.values()) == 1
-    monkeypatch.setattr(data, "read_song", None)  # so only the cache can answer
+    monkeypatch.setattr("course_systems.itgpt.data.packs.read_song", None)  # so only the cache can answer
     assert titles(fraxtil) == first
     take = next(t for takes in pack_takes(fraxtil).values() for t in takes if t.title == "Studio 1")
     assert take.lag == pytest.approx(LAG, abs=0.012)
     charts = [
-        c for c in read_song(fraxtil / "Beast Beats [SM5]/Song 1").charts if len(c.ticks) >= data.FEWEST
+        c for c in read_song(fraxtil / "Beast Beats [SM5]/Song 1").charts if len(c.ticks) >= packs.FEWEST
     ]
     for kept, read in zip(take.charts, charts, strict=True):
         assert (kept.meter, kept.tokens.tolist()) == (read.meter, read.tokens.tolist())

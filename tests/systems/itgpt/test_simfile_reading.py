@@ -2,9 +2,12 @@ import numpy as np
 import pytest
 
 from course_lib.errors import CourseError
-from course_systems.itgpt.chart import Timing, impossible_steps
-from course_systems.itgpt.data import chart_songs, recorded_songs, recorded_take
-from course_systems.itgpt.simfiles import read_pack, read_song, simfile
+from course_systems.itgpt.chart.playable import impossible_steps
+from course_systems.itgpt.chart.timing import Timing
+from course_systems.itgpt.data.corpus import chart_songs, recorded_songs
+from course_systems.itgpt.data.takes import recorded_take
+from course_systems.itgpt.simfiles.parser import simfile
+from course_systems.itgpt.simfiles.reading import read_pack, read_song
 
 BAR = "1000\n0100\n0010\n0001"
 

@@ -3,22 +3,21 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from course_systems.itgpt.chart import (
+from course_systems.itgpt.chart.playable import allowed_table, impossible_steps
+from course_systems.itgpt.chart.song import Chart, Song, slot_grid
+from course_systems.itgpt.chart.statistics import awkward_steps
+from course_systems.itgpt.chart.timing import steady
+from course_systems.itgpt.chart.tokens import (
     MIRRORS,
-    Chart,
-    Song,
-    allowed_table,
-    awkward_steps,
     held_before,
-    impossible_steps,
     mirror_tokens,
     rows_to_tokens,
-    slot_grid,
-    steady,
     tokens_to_rows,
 )
-from course_systems.itgpt.simfiles import difficulty_names, plain_name, read_song, simfile, simfile_text
-from course_systems.itgpt.studio import studio_charts
+from course_systems.itgpt.data.synthetic.charts import studio_charts
+from course_systems.itgpt.simfiles.parser import simfile
+from course_systems.itgpt.simfiles.reading import read_song
+from course_systems.itgpt.simfiles.writing import difficulty_names, plain_name, simfile_text
 
 
 def tokens_of(text):

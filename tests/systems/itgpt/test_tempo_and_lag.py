@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from course_lib.music.studio import LEAD_IN, play_on_beats, studio_song
-from course_systems.itgpt.features import RATE, analyse, audio_lag, beat_frames
-from course_systems.itgpt.tempo import STEADY, find_pulse
+from course_systems.itgpt.features.frames import beat_frames
+from course_systems.itgpt.features.onsets import audio_lag
+from course_systems.itgpt.features.spectrogram import RATE, analyse
+from course_systems.itgpt.tempo.pulse import STEADY, find_pulse
 
 
 @pytest.mark.parametrize(("style", "bpm"), [("house", 127.313), ("pop", 103.05), ("salsa", 151.787)])

@@ -1,0 +1,28 @@
+"""What ITGPT is compared with: methods without a network, and small versions of its forerunners."""
+
+from course_systems.itgpt.baselines.counting import (
+    Counts,
+    count_ngrams,
+    ngram_predictions,
+    ngram_scores,
+    repetition_predictions,
+)
+from course_systems.itgpt.baselines.ddc import OnsetNetwork, with_conditions
+from course_systems.itgpt.baselines.rhythm_rules import (
+    deaf_probabilities,
+    onset_probabilities,
+    slot_frequencies,
+)
+
+__all__ = [
+    "Counts",
+    "OnsetNetwork",
+    "count_ngrams",
+    "deaf_probabilities",
+    "ngram_predictions",
+    "ngram_scores",
+    "onset_probabilities",
+    "repetition_predictions",
+    "slot_frequencies",
+    "with_conditions",
+]

@@ -1,0 +1,55 @@
+"""The songs of a placement run, and the share that each game has of its batches."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import torch
+from torch import Tensor
+
+from course_systems.itgpt.data.corpus import chart_songs, validation_takes
+from course_systems.itgpt.data.excerpts import Excerpts, augment, draw_excerpt, game_of, stacked
+from course_systems.itgpt.data.other_games.arcade import arcade_takes
+from course_systems.itgpt.data.other_games.guitar import guitar_takes
+from course_systems.itgpt.data.packs import pack_takes
+from course_systems.itgpt.data.takes import Take, any_of, band_take
+
+if TYPE_CHECKING:
+    from course_systems.itgpt.train_placement import Settings
+
+
+class PlacementData(NamedTuple):
+    dance: list[Take]
+    guitar: list[Take]
+    arcade: list[Take]
+    held_out: dict[str, list[Take]]  # to validate on, by kind of audio
+
+
+def placement_data(settings: "Settings") -> PlacementData:
+    most = settings.songs
+    if settings.data:
+        splits = pack_takes(Path(settings.data))
+        return PlacementData(splits["train"][:most], [], [], {"heard": splits["validation"][:most]})
+    dance = [
+        band_take(song, number) for song in chart_songs("train")[:most] for number in range(settings.takes)
+    ]
+    guitar, held_out = guitar_takes(settings.guitar), validation_takes(most)
+    arcade = arcade_takes("train", most) if settings.arcade_share else []
+    if arcade:
+        held_out["arcade"] = arcade_takes("validation", most)
+    return PlacementData(dance, guitar, arcade, held_out)
+
+
+def draw_mixture(data: PlacementData, settings: "Settings") -> tuple[Excerpts, Tensor]:
+    """A batch of augmented excerpts, and the game (B,) of each."""
+    excerpts, games = [], []
+    for _ in range(settings.batch):
+        lot, takes = torch.rand(()), data.dance
+        if data.guitar and lot < settings.guitar_share:
+            takes = data.guitar
+        elif data.arcade and lot > 1 - settings.arcade_share:
+            takes = data.arcade
+        take = any_of(takes)
+        background = draw_excerpt(data.guitar + data.arcade or data.dance, settings.beats).audio
+        excerpts.append(augment(draw_excerpt([take], settings.beats), background))
+        games.append(game_of(take))
+    return stacked(excerpts), torch.cat(games)

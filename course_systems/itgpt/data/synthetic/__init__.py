@@ -1,0 +1,1 @@
+"""Made-up charts, audio and tasks."""
