@@ -3,7 +3,6 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from course_systems.itgpt.chart.footwork import footwork
 
 from course_systems.itgpt import train_placement, train_selection
 from course_systems.itgpt.additions.consensus import average_similar_bars, pull_towards_count
@@ -17,6 +16,7 @@ from course_systems.itgpt.baselines.ddcl import BeatNetwork
 from course_systems.itgpt.baselines.rhythm_rules import slot_frequencies
 from course_systems.itgpt.chart.playable import impossible_steps
 from course_systems.itgpt.chart.song import Chart
+from course_systems.itgpt.chart.statistics import footwork
 from course_systems.itgpt.chart.timing import steady
 from course_systems.itgpt.chart.tokens import MIRRORED
 from course_systems.itgpt.data.synthetic.charts import studio_charts
