@@ -48,10 +48,19 @@ def _module(path: Path, package: str) -> str:
         for alias in node.names
         if alias.name[0].isupper() and not alias.name.isupper()
     }
+    homes |= {own: f"{name}.{own}" for own in _own_types(tree)}
     for node in ast.walk(tree):  # two packages each have a `Song`: signatures must say whose they mean
         if isinstance(node, ast.Name) and node.id in homes:
             node.id = homes[node.id]
     return "\n\n".join(blocks + [_definition(node, lines) for node in tree.body])
+
+
+def _own_types(tree: ast.Module) -> list[str]:
+    """The module's classes, and its aliases of types."""
+    targets = [target for node in tree.body if isinstance(node, ast.Assign) for target in node.targets]
+    aliases = [name.id for name in targets if isinstance(name, ast.Name) and not name.id.isupper()]
+    classes = [node.name for node in tree.body if isinstance(node, ast.ClassDef)]
+    return [name for name in aliases + classes if name[0].isupper()]
 
 
 def _definition(node: ast.stmt, lines: list[str], owner: str = "") -> str:
@@ -59,6 +68,8 @@ def _definition(node: ast.stmt, lines: list[str], owner: str = "") -> str:
         return ""
     body = [_prose(node)]
     decorators = set(map(ast.unparse, node.decorator_list))
+    if any(decorator.endswith(".setter") or decorator == "overload" for decorator in decorators):
+        return ""  # the name has its entry already
     if isinstance(node, ast.ClassDef):
         makers = [part for part in node.body if isinstance(part, ast.FunctionDef) and part.name == "__init__"]
         kind, signature = "class", node.name + "".join(map(_parameters, makers))
@@ -66,7 +77,7 @@ def _definition(node: ast.stmt, lines: list[str], owner: str = "") -> str:
         body += [
             _definition(part, lines, node.name) for part in node.body if isinstance(part, ast.FunctionDef)
         ]
-    elif any(decorator.endswith(("property", ".setter")) for decorator in decorators):
+    elif any(decorator.endswith("property") for decorator in decorators):
         kind, signature = (
             "property",
             f"{node.name}\n:type: {ast.unparse(node.returns) if node.returns else 'Any'}",

@@ -9,7 +9,7 @@ from course_lib.classroom.registry import chapter_checks, chapters
 from course_lib.errors import CourseError
 from course_lib.paths import ROOT
 from course_tools.authoring import repository
-from course_tools.site import book, contents, live
+from course_tools.site import api, book, contents, live
 from course_tools.site.chapter import chapter_page
 from course_tools.site.links import relinked
 from course_tools.site.maths import mathml
@@ -103,6 +103,24 @@ def test_a_dead_link_or_an_unknown_command_stops_the_build(tmp_path):
     with pytest.raises(CourseError) as refusal:
         book.run_sphinx(tmp_path / "source", tmp_path / "built")
     assert all(words in str(refusal.value) for words in ["index.md:3", "gone.md", r"command \nonesuch"])
+
+
+def test_the_reference_tells_two_types_of_one_name_apart_and_lists_a_property_once(tmp_path, monkeypatch):
+    (package := tmp_path / "toy").mkdir()
+    (package / "__init__.py").write_text('"""A toy."""')
+    for name in "ab":
+        (package / f"{name}.py").write_text("class Level: ...")
+    (package / "c.py").write_text(
+        "Level = int\ndef f(level: Level): ...\n"
+        "class C:\n  @property\n  def p(self): ...\n  @p.setter\n  def p(self, value): ...\n"
+    )
+    monkeypatch.setattr(api, "PACKAGE", package)
+    monkeypatch.setattr(api, "PACKAGES", [package])
+    source = tmp_path / "source"
+    (source / "as-is").mkdir(parents=True)
+    (source / "index.md").write_text("# A\n" + contents.toctree([api.write_reference(source)]))
+    book.run_sphinx(source, tmp_path / "built")
+    assert (tmp_path / "built/library/toy.html").read_text("utf-8").count('id="toy.c.C.p"') == 1
 
 
 def test_a_build_replaces_only_its_own_files(tmp_path, monkeypatch):
