@@ -8,7 +8,7 @@ import functools
 import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar, cast, overload
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -33,9 +33,22 @@ def exercise_name(qualified_name: str) -> str:
     return words.replace(".", "_").lower()
 
 
-def exercise(function: Function) -> Function:
-    """Mark a function or a method as one that students write."""
-    name = exercise_name(function.__qualname__)
+@overload
+def exercise(function: Function) -> Function: ...
+@overload
+def exercise(*, name: str) -> Callable[[Function], Function]: ...
+def exercise(function: Function | None = None, *, name: str = "") -> Any:
+    """Mark a function or a method as one that students write.
+
+    Answers are stored under the exercise's name, so one that is renamed keeps it by `@exercise(name="old_name")`.
+    """
+    if function is None:
+        return lambda function: _registered(function, name)
+    return _registered(function, exercise_name(function.__qualname__))
+
+
+def _registered(function: Function, name: str) -> Function:
+    """Enter `function` as the reference of the exercise `name`, and return what callers are to hold."""
     known = EXERCISES.get(name)
     if known and known.reference.__module__ != function.__module__:
         if function.__module__.startswith(("course_lib.", "course_systems.")):

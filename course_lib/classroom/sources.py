@@ -27,12 +27,11 @@ def exercise_sources() -> dict[str, ExerciseSource]:
     found = {}
     for path in sorted(path for package in PACKAGES for path in package.rglob("*.py")):
         text = path.read_text(encoding="utf-8")
-        if "@exercise\n" not in text:
+        if "@exercise" not in text:
             continue
         module = ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
         for qualified_name, node in _definitions(ast.parse(text)).items():
-            if isinstance(node, ast.FunctionDef) and _is_exercise(node):
-                name = exercise_name(qualified_name)
+            if isinstance(node, ast.FunctionDef) and (name := marked_name(node, qualified_name)):
                 solved = textwrap.dedent("\n".join(text.split("\n")[node.lineno - 1 : node.end_lineno]))
                 solved = solved.replace(f"def {node.name}(", f"def {name}(", 1)
                 found[name] = ExerciseSource.of(module, solved)
@@ -48,8 +47,7 @@ def without_references(source: str, names: list[str]) -> str:
     """A module's source, in which the exercises `names` only say that they are withheld."""
     lines = source.split("\n")
     for qualified_name, node in reversed(_definitions(ast.parse(source)).items()):
-        name = exercise_name(qualified_name)
-        if isinstance(node, ast.FunctionDef) and _is_exercise(node) and name in names:
+        if isinstance(node, ast.FunctionDef) and (name := marked_name(node, qualified_name)) in names:
             docstring, stub = (
                 node.body[0],
                 ["from course_lib.errors import Withheld", f'raise Withheld("{name}")'],
@@ -92,8 +90,15 @@ def _definitions(tree: ast.Module | ast.ClassDef) -> dict[str, ast.stmt]:
     return found
 
 
-def _is_exercise(node: ast.FunctionDef) -> bool:
-    return any(ast.unparse(decorator) == "exercise" for decorator in node.decorator_list)
+def marked_name(node: ast.FunctionDef, qualified_name: str) -> str:
+    """The name of the exercise that a function is, or "" if it is not marked as one."""
+    for decorator in node.decorator_list:
+        match decorator:
+            case ast.Name("exercise"):
+                return exercise_name(qualified_name)
+            case ast.Call(ast.Name("exercise"), [], [ast.keyword("name", ast.Constant(str(name)))]):
+                return name
+    return ""
 
 
 def _blanked(source: str, everything: bool) -> str:
@@ -102,7 +107,7 @@ def _blanked(source: str, everything: bool) -> str:
     functions = [
         node for node in _definitions(ast.parse(source)).values() if isinstance(node, ast.FunctionDef)
     ]
-    for node in reversed([node for node in functions if everything or _is_exercise(node)]):
+    for node in reversed([node for node in functions if everything or marked_name(node, node.name)]):
         if ast.get_docstring(node) is None:
             raise CourseError(
                 f"The exercise {node.name} has no docstring. Write one: it is the student's brief."

@@ -25,11 +25,13 @@ from course_systems.itgpt.timing import find_timing
 from course_systems.pfm_hr.clips import Clip, at_control_rate
 from course_systems.pfm_hr.policy import Episode, Policy, dance_through, load_policy
 from course_systems.pfm_hr.retarget import retarget_dancer
-from course_systems.reactdance.cleanup import cleaned_up
+from course_systems.reactdance.additions.cleanup import cleaned_up
+from course_systems.reactdance.additions.solo.model import load_solo
+from course_systems.reactdance.additions.solo.sampling import danceable, generate_solo
 from course_systems.reactdance.conditions import tempo_of
 from course_systems.reactdance.data import soundtrack
-from course_systems.reactdance.diffusion import DuetModel, load_duet, load_solo
-from course_systems.reactdance.sampling import danceable, generate, generate_solo
+from course_systems.reactdance.diffusion import DuetModel, load_duet
+from course_systems.reactdance.sampling import generate
 
 # ------------------------------------------------------------------------------------------------------------
 # What the three systems start from: one song, and one leader who dances to it.

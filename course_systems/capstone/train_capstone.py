@@ -16,8 +16,8 @@ from course_systems.pfm_hr.clips import Clip, at_control_rate
 from course_systems.pfm_hr.data import corpus_clips, mirror_clip, walk_clips
 from course_systems.pfm_hr.policy import Policy
 from course_systems.pfm_hr.retarget import goal_for, retarget_dancer, turning_speed
+from course_systems.reactdance.data.solos import street_solos
 from course_systems.reactdance.diffusion import load_duet
-from course_systems.reactdance.solos import street_solos
 
 FRAMES = 10 * FPS + 1  # an episode
 FASTEST_TURN = 12.0  # rad/s. A generated follower who turns faster is passing through herself.

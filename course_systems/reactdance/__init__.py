@@ -5,28 +5,29 @@ What it takes to use the finished system can be imported from here, and README.m
 
 import lazy_loader
 
+from course_systems.reactdance import migrations  # noqa: F401  (registers them)
+
 # A module loads when one of its names is first asked for.
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "autoencoder": ["load_autoencoder"],
-        "cleanup": ["cleaned_up"],
-        "data": ["follower_in_frame", "leader_frame", "single_poses", "soundtrack", "to_frame", "to_world"],
-        "diffusion": ["load_duet", "load_first_duet", "load_solo"],
-        "metrics": ["fast_share", "jerk", "mpjpe", "tempo_fit"],
-        "probes": ["TIMES", "denoising_errors"],
-        "sampling": ["generate", "generate_solo"],
-        "plots": [
-            "plot_blocks",
-            "plot_clouds",
-            "plot_codebooks",
-            "plot_histograms",
-            "plot_joint",
-            "plot_motion_beats",
-            "plot_passes",
-            "plot_paths",
-            "plot_usage",
-            "reactdance_map",
-        ],
+        "additions.cleanup": ["cleaned_up"],
+        "additions.solo.model": ["load_solo"],
+        "additions.solo.sampling": ["generate_solo"],
+        "autoencoder.loading": ["load_autoencoder"],
+        "data.couples": ["single_poses"],
+        "data.frame": ["follower_in_frame", "leader_frame", "to_frame", "to_world"],
+        "data.synthetic_music": ["soundtrack"],
+        "diffusion.loading": ["load_duet", "load_first_duet"],
+        "experiments.parts": ["TIMES", "denoising_errors"],
+        "metrics.accuracy": ["mpjpe"],
+        "metrics.physics": ["fast_share", "jerk"],
+        "metrics.rhythm": ["tempo_fit"],
+        "plots.codes": ["plot_codebooks", "plot_usage"],
+        "plots.dancers": ["plot_blocks", "plot_joint", "plot_paths"],
+        "plots.metrics": ["plot_clouds", "plot_motion_beats"],
+        "plots.overview": ["reactdance_map"],
+        "plots.toy_problems": ["plot_histograms", "plot_passes"],
+        "sampling.follower": ["generate"],
     },
 )

@@ -1,4 +1,7 @@
-"""What the denoiser is trained to get right: the codes, and the motion they decode to. Taught in chapter 6."""
+"""What the denoiser is trained to get right: the codes, and the motion they decode to. Taught in chapter 6.
+
+A `guess` is an x0 prediction, or the motion decoded from one. `hand_loss` and `bone_loss` are not the paper's.
+"""
 
 import torch
 import torch.nn.functional as F
@@ -21,6 +24,16 @@ def motion_losses(guess: Tensor, real: Tensor, leader: Tensor) -> dict[str, Tens
     return body_losses(guess, real) | {
         "partner": partner_loss(guess[:, ::4], real[:, ::4], leader[:, ::4]),
         "facing": (1 - F.cosine_similarity(facing(guess), facing(real), dim=-1)).mean(),
+    }
+
+
+def body_losses(guess: Tensor, real: Tensor) -> dict[str, Tensor]:
+    """The losses that need no partner, before weighting, for dancers (B, frames, 22, 3)."""
+    error = guess - real
+    return {
+        "pose": _with_differences(centred(error)),
+        "pelvis": _with_differences(error[:, :, PELVIS]),
+        "feet": foot_contact_loss(guess, real),
     }
 
 
@@ -68,13 +81,3 @@ def bone_loss(guess: Tensor, real: Tensor) -> Tensor:
     ends, starts = [*range(1, 22), HIPS[0], SHOULDERS[0]], [*PARENTS[1:], HIPS[1], SHOULDERS[1]]
     guessed, true = ((dancer[..., ends, :] - dancer[..., starts, :]).norm(dim=-1) for dancer in (guess, real))
     return (guessed - true).abs().mean()
-
-
-def body_losses(guess: Tensor, real: Tensor) -> dict[str, Tensor]:
-    """The losses that need no partner, before weighting, for dancers (B, frames, 22, 3)."""
-    error = guess - real
-    return {
-        "pose": _with_differences(centred(error)),
-        "pelvis": _with_differences(error[:, :, PELVIS]),
-        "feet": foot_contact_loss(guess, real),
-    }

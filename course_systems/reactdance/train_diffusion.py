@@ -1,223 +1,126 @@
 """`course train duet`: train the denoiser on the codes of a frozen autoencoder."""
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from statistics import fmean
 
 import torch
 from torch import Tensor
 
-from course_lib.errors import CourseError
-from course_lib.motion.couples import Couple, load_couples
-from course_lib.music.features import music_features
 from course_lib.training import distributed, script
 from course_lib.training.devices import chosen_device
-from course_lib.training.extending import class_or_stock, own_code
-from course_lib.training.loop import device_of, fit
+from course_lib.training.extending import own_code
+from course_lib.training.loop import fit
 from course_lib.training.run import History, Run
-from course_lib.training.settings import Count, LoopSettings, NonNegative, Positives, Share
-from course_systems.reactdance.autoencoder import MotionAutoencoder, load_autoencoder
-from course_systems.reactdance.conditions import in_tokens, lasting, leader_features, music_at_speed
-from course_systems.reactdance.data import (
-    Frame,
-    at_speed,
-    draw_windows,
-    leader_frame,
-    soundtrack,
-    to_frame,
-    to_world,
-    training_takes,
-    window_starts,
+from course_lib.training.settings import (
+    BelowOne,
+    Count,
+    LoopSettings,
+    NonNegative,
+    Positive,
+    Positives,
+    Precision,
+    Share,
 )
-from course_systems.reactdance.datasets import DuetFolder
-from course_systems.reactdance.diffusion import Denoiser, DuetModel, DuetSizes, add_noise, cosine_schedule
-from course_systems.reactdance.losses import bone_loss, hand_loss, latent_loss, motion_losses
-from course_systems.reactdance.sampling import drop_condition, generate, stage_dropout
-from course_systems.reactdance.solos import aistpp_files
-
-# ------------------------------------------------------------------------------------------------------------
-# The denoiser's training data: every take laid end to end, a row for each token, and windows cut from it.
-# ------------------------------------------------------------------------------------------------------------
-
-NEVER_HEARD = 1e9  # as a spread, it makes any music zero, which is all that a model trained in silence knows
-
-
-class Tokens(NamedTuple):
-    """Each field starts with (tokens,) in the data set and with (B, T) in a batch."""
-
-    latent: Tensor  # (R, D), the follower's clean latent
-    features: Tensor  # (4, 69), the leader's
-    music: Tensor  # (54,), standardised
-    follower: Tensor  # (4, 22, 3), in the leader's frame
-    origin: Tensor  # (4, 3), of that frame
-    heading: Tensor  # (4,), of that frame
-
-
-def couple_music(couple: Couple, seed: int = 0) -> Tensor:
-    """The features (frames, 54) of a synthetic soundtrack for the couple."""
-    song = soundtrack(couple.leader, seed)
-    return torch.from_numpy(music_features(song.samples, song.rate))
-
-
-class DuetWindows:
-    def __init__(
-        self,
-        model: DuetModel,
-        couples: list[Couple],
-        music: Sequence[Tensor | None],
-        speeds: tuple[float, ...] = (1.0,),
-        stride: int = 1,
-        measure: bool = True,
-    ) -> None:
-        """Each couple comes at each speed, as it is and mirrored. `stride` is in tokens.
-
-        Roles are not swapped: following is not leading backwards, and swapping did worse in a short trial.
-        Where a couple's music is None or has ended, its condition is zero.
-        The model encodes on whatever device it is, and is left on the CPU with the tokens.
-        With `measure`, the model's normalisers are set from this data; without, they are used as they are.
-        """
-        takes = [
-            _tokens(model, at_speed(version, speed), music_at_speed(lasting(song, len(couple.leader)), speed))
-            for couple, song in zip(couples, music, strict=True)
-            for version in (couple, couple.mirrored())
-            for speed in speeds
-        ]
-        raw = Tokens(*(torch.cat(field) for field in zip(*takes, strict=True)))
-        model.cpu()
-        if measure:
-            _measure(model, raw)
-        latent = model.code_norm(raw.latent).unflatten(-1, (model.stages, -1))
-        # Nothing says which beat of a take starts a bar, so each version counts from another.
-        heard = [model.encode_music(take.music.flatten(0, 1), first) for first, take in enumerate(takes)]
-        self.tokens = raw._replace(latent=latent, music=torch.cat(heard))
-        self.block = model.sizes.block
-        self.starts = window_starts([len(take.latent) for take in takes], self.block, stride)
-
-    def draw(self, count: int) -> Tokens:
-        rows = draw_windows(self.starts, self.block, count)
-        return Tokens(*(field[rows] for field in self.tokens))
-
-
-@torch.no_grad()
-def _tokens(model: DuetModel, couple: Couple, music: Tensor) -> Tokens:
-    """One take, with its latent not yet standardised, and its music still (4, 54) a token."""
-    frame = leader_frame(couple.leader)
-    follower = to_frame(couple.follower, frame)
-    codes = model.flat_codes(follower[None].to(device_of(model)))[0].cpu()
-    features = in_tokens(leader_features(couple.leader, frame))
-    return Tokens(codes, features, *map(in_tokens, (music, follower, *frame)))
-
-
-def _measure(model: DuetModel, raw: Tokens) -> None:
-    model.leader_norm.measure(raw.features.flatten(0, 1), floor=torch.tensor([0.05] * 66 + [0.003] * 3))
-    music = raw.music.mean(1)
-    if len(heard := music[music.isfinite().all(dim=1)]) > 1:
-        model.music_norm.measure(heard, floor=0.1)
-    else:
-        model.music_norm.spread.fill_(NEVER_HEARD)
-    measure_codes(model, raw.latent)
-
-
-def measure_codes(model: DuetModel, codes: Tensor) -> None:
-    """Set the normaliser from `codes` (N, R * D). A stage has one spread, or an idle channel would be blown up."""
-    model.code_norm.measure(codes, floor=0.0)
-    spreads = model.code_norm.spread.view(model.stages, -1)
-    spreads.copy_(spreads.square().mean(1, keepdim=True).sqrt().clamp(min=1e-3))
-
-
-# ------------------------------------------------------------------------------------------------------------
-# The recipe.
-# ------------------------------------------------------------------------------------------------------------
+from course_systems.reactdance.additions.snr_weighting import snr_weighted_loss
+from course_systems.reactdance.autoencoder.loading import frozen_autoencoder
+from course_systems.reactdance.autoencoder.model import MotionAutoencoder
+from course_systems.reactdance.data.duet_windows import DuetWindows, Tokens, load_duets
+from course_systems.reactdance.data.frame import to_world
+from course_systems.reactdance.diffusion.ddim import add_noise
+from course_systems.reactdance.diffusion.denoiser import Denoiser
+from course_systems.reactdance.diffusion.model import DuetModel
+from course_systems.reactdance.diffusion.sizes import DuetSizes
+from course_systems.reactdance.losses import bone_loss, hand_loss, motion_losses
+from course_systems.reactdance.metrics.accuracy import mpjpe
+from course_systems.reactdance.sampling.follower import generate
+from course_systems.reactdance.sampling.ldcfg import drop_condition, stage_dropout
 
 
 @dataclass(frozen=True)
 class Settings(LoopSettings):
+    """The defaults trained the shipped weights."""
+
+    steps: Count = 6000
+    batch: Count = 16
+    learning_rate: Positive = 1.5e-3
+    weight_decay: NonNegative = 0.1
+    averaging: BelowOne = 0.995  # the EMA's decay
+    validate_every: Count = 500
+    precision: Precision = "auto"
     model: DuetSizes = DuetSizes()
     hfsq: str = ""  # the model.safetensors of an hfsq run; empty for the shipped one
     data: str = ""  # a folder in DD100's layout or CoMPAS3D's, in place of the course's couples
     stride: Count = 1  # tokens between the starts of windows
-    speeds: Positives = (0.85, 0.92, 1.0, 1.08, 1.15)
+    speeds: Positives = (0.8, 0.85, 0.9, 0.95, 1.0, 1.05, 1.1, 1.15, 1.2)
     stage_dropout: Share = 0.1  # how often a stage must do without both conditions
     music_dropout: Share = 0.5  # how often a clip has no music
     leader_noise: NonNegative = 0.15  # a constant error in each of his features, in standard deviations
     motion_weight: NonNegative = 4.0
-    hand_weight: NonNegative = 0.0
-    bone_weight: NonNegative = 0.0
-    balanced: bool = False  # count each clip's latent error against what is usual at its noise level
-    decoded: Share = 1.0  # the share of a batch that is decoded for the losses on motion
+    hand_weight: NonNegative = 2.0
+    bone_weight: NonNegative = 8.0
+    snr_power: NonNegative = 1.0  # of the SNR weighting; at 0, all noise levels count alike
+    decoded: Share = 0.5  # the share of a batch that is decoded for the losses on motion
 
 
-PRESETS = {
-    "smoke": Settings(steps=4, batch=4, validate_every=2, speeds=(1.0,), model=DuetSizes(width=16, layers=1)),
-    "laptop": Settings(
-        steps=6000,
-        batch=16,
-        learning_rate=1.5e-3,
-        weight_decay=0.1,
-        averaging=0.995,
-        validate_every=500,
-        speeds=(0.8, 0.85, 0.9, 0.95, 1.0, 1.05, 1.1, 1.15, 1.2),
-        hand_weight=2.0,
-        bone_weight=8.0,
-        balanced=True,
-        decoded=0.5,
-        precision="auto",
-        model=DuetSizes(width=192, layers=2, gated=True, timbre=False),
-    ),
-    "paper": Settings(
-        steps=200_000,  # about 1,500 epochs of DD100
-        batch=32,
-        accumulate=8,
-        precision="auto",
-        learning_rate=2e-4,
-        betas=(0.5, 0.999),
-        weight_decay=2e-4,
-        validate_every=2000,
-        speeds=(1.0,),
-        stage_dropout=0.2,
-        music_dropout=0.1,
-        leader_noise=0.0,
-        balanced=True,
-        model=DuetSizes(width=1024, layers=8, heads=8, block=60, gated=True, leader_width=512),
-    ),
-}
+LAPTOP = Settings()
+SMOKE = replace(
+    LAPTOP, steps=4, batch=4, validate_every=2, speeds=(1.0,), model=replace(LAPTOP.model, width=16, layers=1)
+)
+PAPER = Settings(
+    steps=200_000,  # about 1,500 epochs of DD100
+    batch=32,
+    accumulate=8,
+    learning_rate=2e-4,
+    betas=(0.5, 0.999),
+    weight_decay=2e-4,
+    averaging=0.0,
+    validate_every=2000,
+    speeds=(1.0,),
+    stage_dropout=0.2,
+    music_dropout=0.1,
+    leader_noise=0.0,
+    hand_weight=0.0,
+    bone_weight=0.0,
+    decoded=1.0,
+    model=DuetSizes(width=1024, layers=8, heads=8, block=60, leader_width=512, timbre=True),
+)
+PRESETS = {"smoke": SMOKE, "laptop": LAPTOP, "paper": PAPER}
 MOTION_WEIGHTS = {"pose": 1.0, "pelvis": 1.0, "feet": 5.0, "partner": 0.5, "facing": 0.05}
 
 
 def training_conditions(model: DuetModel, batch: Tokens, settings: Settings) -> tuple[Tensor, Tensor]:
     """The leader (B, T, W), with a small constant error, and the music (B, T, 54), which some clips lack."""
-    error = settings.leader_noise * model.leader_norm.spread * torch.randn_like(batch.features[:, :1, :1])
+    error = settings.leader_noise * model.leader_norm.std * torch.randn_like(batch.features[:, :1, :1])
     leader = model.encode_leader(batch.features + error)
     silent = torch.rand(len(leader), device=leader.device) < settings.music_dropout
     return leader, drop_condition(batch.music, silent)
 
 
 def duet_losses(model: DuetModel, batch: Tokens, settings: Settings) -> dict[str, Tensor]:
+    """One training step's terms: add noise, predict the clean latent, and judge that and its decoded motion."""
     clips, device = len(batch.latent), batch.latent.device
     t = torch.rand(clips, device=device)
     noisy = add_noise(batch.latent, torch.randn_like(batch.latent), t)
 
     leader, music = training_conditions(model, batch, settings)
     dropped = torch.rand(clips, model.stages, device=device) < settings.stage_dropout
-    guess = stage_dropout(model.denoiser, noisy, t, leader, music, dropped)
+    prediction = stage_dropout(model.denoiser, noisy, t, leader, music, dropped)
 
     stage_weights = torch.tensor([2.0] + [1.0] * (model.stages - 1), device=device)
-    usual = (1.01 - cosine_schedule(t)).sqrt()[:, None, None, None] if settings.balanced else 1.0
-    losses = {"latent": latent_loss(guess / usual, batch.latent / usual, stage_weights)}
-    some = Tokens(*(field[: max(1, round(settings.decoded * clips))] for field in batch))
-    frame = Frame(some.origin.flatten(1, 2), some.heading.flatten(1, 2))
-    real_leader = some.features[..., :66].flatten(1, 2).unflatten(-1, (22, 3))
+    losses = {"latent": snr_weighted_loss(prediction, batch.latent, stage_weights, t, settings.snr_power)}
+
+    count = max(1, round(settings.decoded * clips))
     with torch.autocast(device.type, enabled=False):  # in 16 bits, rounding would swamp the acceleration
-        decoded = model.decode(guess[: len(some.latent)].float())
-    dancers = [to_world(dancer, frame) for dancer in (decoded, some.follower.flatten(1, 2), real_leader)]
-    for name, loss in motion_losses(*dancers).items():
+        decoded = model.decode(prediction[:count].float())
+    frame, real, real_leader = batch.dancers(count)
+    decoded = to_world(decoded, frame)
+    for name, loss in motion_losses(decoded, real, real_leader).items():
         losses[name] = settings.motion_weight * MOTION_WEIGHTS[name] * loss
-    if settings.hand_weight:
-        losses["hands"] = settings.hand_weight * hand_loss(*dancers)
-    if settings.bone_weight:
-        losses["bones"] = settings.bone_weight * bone_loss(*dancers[:2])
+    losses["hands"] = settings.hand_weight * hand_loss(decoded, real, real_leader)
+    losses["bones"] = settings.bone_weight * bone_loss(decoded, real)
     return losses
 
 
@@ -234,10 +137,9 @@ def train(
 
     `autoencoder` is the class that `settings.hfsq` was trained in, if that is your own.
     """
-    frozen = load_autoencoder(settings.hfsq or None, autoencoder)
+    frozen = frozen_autoencoder(settings.hfsq, out if resume else None, autoencoder)
     settings = replace(settings, model=replace(settings.model, autoencoder=frozen.sizes))
     torch.manual_seed(settings.seed)
-    class_or_stock(denoiser, Denoiser, "denoiser")  # warns of a notebook's class that was not handed in
     model = DuetModel(settings.model, denoiser, autoencoder)
     model.autoencoder.load_state_dict(frozen.state_dict())
     return model, fit_duet(model, settings, out, resume, losses)
@@ -252,40 +154,27 @@ def fit_duet(
     make: Callable[..., Tensor] = functools.partial(generate, stagger=False),  # noqa: B008
 ) -> History:
     """Train a model that is already built. make(model, leader, seed=...) gives the followers that validate it."""
-    if settings.data and aistpp_files(settings.data):
-        raise CourseError(
-            f"{settings.data}: AIST++ has solos and no couples. Give it to `course train solo`."
-        )
-    if settings.data:
-        folder = DuetFolder(settings.data)
-        couples, held_out, music = (
-            folder.couples("train"),
-            folder.couples("validation"),
-            folder.music("train"),
-        )
-    else:
-        couples, held_out = training_takes(), load_couples("validation")
-        music = [couple_music(couple, seed) for seed, couple in enumerate(couples)]
+    couples, music, held_out = load_duets(settings.data)
     model.to(distributed.device() if out else chosen_device())
     windows = DuetWindows(model, couples, music, settings.speeds, settings.stride)
+
+    def draw_batch(step: int) -> Tokens:
+        return windows.draw(settings.batch)
+
+    def batch_losses(model: DuetModel, batch: Tokens) -> dict[str, Tensor]:
+        return (losses or duet_losses)(model, batch, settings)
 
     def validate(model: DuetModel) -> dict[str, float]:
         """The mean joint error of whole generated dances, in the world, in mm."""
         errors = [
-            (make(model, couple.leader, seed=seed) - couple.follower).norm(dim=-1).mean()
+            mpjpe(make(model, couple.leader, seed=seed), couple.follower)
             for couple in held_out
             for seed in range(3)
         ]
-        return {"validation": 1000 * float(torch.stack(errors).mean())}
+        return {"validation": fmean(errors)}
 
     run = Run(out, "duet", settings, resume, own_code(losses=losses)) if out else None
-
-    def loss(model: DuetModel, batch: Tokens) -> dict[str, Tensor]:
-        return (losses or duet_losses)(model, batch, settings)
-
-    return fit(
-        model, loss, lambda step: windows.draw(settings.batch), settings, validate, run, chosen_device()
-    )
+    return fit(model, batch_losses, draw_batch, settings, validate, run, chosen_device())
 
 
 if __name__ == "__main__":

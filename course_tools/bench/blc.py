@@ -6,22 +6,17 @@ from typing import Any
 import torch
 
 from course_lib.motion.couples import studio_couple
-from course_systems.reactdance.baselines import autoregressive
-from course_systems.reactdance.conditions import in_tokens
-from course_systems.reactdance.diffusion import load_duet
-from course_systems.reactdance.sampling import (
-    conditions,
-    denoise_blocks,
-    denoise_masked,
-    draw_noise,
-    generate,
-)
+from course_systems.reactdance.baselines.long_dances import autoregressive
+from course_systems.reactdance.conditions.tokens import in_tokens
+from course_systems.reactdance.diffusion.loading import load_duet
+from course_systems.reactdance.sampling.blc import denoise_blocks, denoise_masked
+from course_systems.reactdance.sampling.follower import conditions, draw_noise, generate
 from course_tools.bench.timing import compared, require_agreement, take_turns
 
 
 @torch.no_grad()
 def run(frames: int = 20_000, rounds: int = 3) -> dict[str, Any]:
-    """The shipped model, in silence: the masked form averages music over the dance, and ours over a block."""
+    """The shipped model, in silence."""
     model, take = load_duet(), studio_couple(0, seconds=8).leader
     leader = take[torch.arange(frames) % len(take)]
     given = conditions(model, leader)

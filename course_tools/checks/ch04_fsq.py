@@ -8,7 +8,7 @@ from torch import Tensor
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.reactdance.quantisers import FSQ, codes_to_indices, fsq
+from course_systems.reactdance.quantisers.fsq import FSQ, codes_to_indices, fsq
 
 
 def _fresh_levels() -> list[int]:

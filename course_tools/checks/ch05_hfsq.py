@@ -4,15 +4,10 @@ import torch
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.reactdance.autoencoder import (
-    LOWER,
-    UPPER,
-    AutoencoderSizes,
-    MotionAutoencoder,
-    join_streams,
-    split_streams,
-)
-from course_systems.reactdance.quantisers import fsq
+from course_systems.reactdance.autoencoder.model import MotionAutoencoder
+from course_systems.reactdance.autoencoder.sizes import AutoencoderSizes
+from course_systems.reactdance.autoencoder.streams import LOWER, UPPER, join_streams, split_streams
+from course_systems.reactdance.quantisers.fsq import fsq
 
 
 @checks("split_streams", points=1, minutes=6, level="warm-up")
@@ -144,7 +139,9 @@ def check_mask_stages(f: Answer) -> None:
 
 @checks("reconstruct", points=3, minutes=12, level="core")
 def check_reconstruct(f: Answer) -> None:
-    model = MotionAutoencoder(AutoencoderSizes(width=8, latent=16, groups=2)).eval()
+    # A coarse grid and no linear skips, so that leaving out the quantiser or a stage makes a clear difference.
+    sizes = AutoencoderSizes(8, (1, 3), 16, groups=2, levels=(8, 5, 5, 5), projected=False, shortcut=False)
+    model = MotionAutoencoder(sizes).eval()
     follower = torch.randn(2, 10, 22, 3)  # ten frames are two and a half tokens
     rebuilt, loss = expect.several(f(model, follower), 2, "the rebuilt follower and the loss")
     shapes = {

@@ -8,7 +8,8 @@ from torch import Tensor
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
 from course_lib.nn.transformer import causal_mask, sinusoidal_positions
-from course_systems.reactdance.diffusion import Denoiser, add_noise, cosine_schedule, ddim_step
+from course_systems.reactdance.baselines.ungated import UngatedDenoiser
+from course_systems.reactdance.diffusion.ddim import add_noise, cosine_schedule, ddim_step
 
 
 @checks("cosine_schedule", points=1, minutes=5, level="warm-up")
@@ -111,7 +112,7 @@ def check_ddim_sample(f: Answer) -> None:
 
 @checks("denoiser_predict", points=3, minutes=18, level="stretch")
 def check_denoiser_predict(f: Answer) -> None:
-    net = Denoiser(stages=2, channels=3, width=8, layers=2, heads=2)
+    net = UngatedDenoiser(stages=2, channels=3, width=8, layers=2, heads=2)
     for parameter in net.parameters():  # FiLM starts as the identity, which would hide the condition
         torch.nn.init.normal_(parameter, std=0.3)
     noisy, t, leader, music = (

@@ -6,7 +6,7 @@ import torch
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.reactdance.diffusion import Denoiser
+from course_systems.reactdance.baselines.ungated import UngatedDenoiser
 
 
 @checks("window_starts", points=2, minutes=10, level="core")
@@ -116,7 +116,7 @@ def check_to_blocks(f: Answer) -> None:
 
 @checks("denoise_blocks", points=3, minutes=15, level="stretch")
 def check_denoise_blocks(f: Answer) -> None:
-    net, calls = Denoiser(stages=2, channels=5, width=8, layers=1, heads=2), []
+    net, calls = UngatedDenoiser(stages=2, channels=5, width=8, layers=1, heads=2), []
     for parameter in net.parameters():  # FiLM starts as the identity, which would hide the time and the music
         torch.nn.init.normal_(parameter, std=0.3)
 

@@ -9,15 +9,10 @@ from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
 from course_lib.motion.couples import Couple
 from course_lib.motion.skeleton import ANKLES, FPS, JOINT, PELVIS, TOES, WRISTS, centred, rest_pose
-from course_systems.reactdance.metrics import (
-    beat_alignment,
-    jerk,
-    motion_beats,
-    mpjpe,
-    mpjve,
-    penetration_rate,
-    physical_foot_contact,
-)
+from course_systems.reactdance.metrics.accuracy import mpjpe, mpjve
+from course_systems.reactdance.metrics.penetration import penetration_rate
+from course_systems.reactdance.metrics.physics import jerk, physical_foot_contact
+from course_systems.reactdance.metrics.rhythm import beat_alignment, motion_beats
 
 X, Y, Z = torch.eye(3)
 

@@ -13,9 +13,9 @@ from course_tools.cli.options import AsJson
 # Each module has evaluate(weights, data), which returns its measurements, with a table of them under "scores".
 SYSTEMS = {
     "duet": "course_systems.reactdance.experiments",
-    "solo": "course_systems.reactdance.experiments_solo",
+    "solo": "course_systems.reactdance.experiments.solo",
     "tempo": "course_systems.itgpt.experiments.tempo",
-    "parts": "course_systems.reactdance.probes",
+    "parts": "course_systems.reactdance.experiments.parts",
     "humanoid": "course_systems.pfm_hr.experiments",
     "charts": "course_systems.itgpt.experiments",
     "capstone": "course_systems.capstone.experiments",

@@ -5,7 +5,7 @@ import re
 import textwrap
 from pathlib import Path
 
-from course_lib.exercise import exercise_name
+from course_lib.classroom.sources import marked_name
 from course_lib.files import read_text, write_text
 from course_lib.paths import PACKAGE, PACKAGES
 from course_tools.site.contents import toctree
@@ -85,10 +85,8 @@ def _definition(node: ast.stmt, lines: list[str], owner: str = "") -> str:
     else:
         returns = f" -> {ast.unparse(node.returns)}" if node.returns else ""
         kind, signature = "method" if owner else "function", node.name + _parameters(node) + returns
-    if "exercise" in decorators:
-        body.append(
-            f"*You write this one: it is the exercise `{exercise_name(f'{owner}.{node.name}'.lstrip('.'))}`.*"
-        )
+    if isinstance(node, ast.FunctionDef) and (name := marked_name(node, f"{owner}.{node.name}".lstrip("."))):
+        body.append(f"*You write this one: it is the exercise `{name}`.*")
     fence = "`" * (5 if owner else 6)
     return f"{fence}{{py:{kind}}} {signature}\n\n" + "\n\n".join(filter(None, body)) + f"\n{fence}"
 

@@ -34,7 +34,7 @@ def test_the_two_sides_agree(module, size):
 
 
 def test_sides_that_disagree_are_not_timed(monkeypatch):
-    monkeypatch.setattr(hfsq, "STRETCH", 1.25)
+    monkeypatch.setattr(hfsq, "quantise", lambda ours, v, right=hfsq.quantise: right(ours, 1.25 * v))
     with pytest.raises(CourseError, match="no time is given"):
         hfsq.run(batches=(4,))
     with pytest.raises(CourseError, match="no time is given"):

@@ -11,24 +11,13 @@ from course_lib.errors import CourseError
 from course_lib.motion.couples import studio_couple
 from course_lib.motion.rotations import turn_about_z
 from course_lib.motion.skeleton import ANKLES, FPS, JOINT, TOES, mirrored, rest_pose
-from course_systems.reactdance.metrics import (
-    beat_alignment,
-    clearance,
-    cross_distance_features,
-    diversity,
-    fid,
-    frechet_distance,
-    geometric_answers,
-    geometric_features,
-    jerk,
-    kinetic_features,
-    motion_beats,
-    mpjpe,
-    mpjve,
-    penetration_rate,
-    physical_foot_contact,
-    segment_distance,
-)
+from course_systems.reactdance.metrics.accuracy import mpjpe, mpjve
+from course_systems.reactdance.metrics.features import cross_distance_features, kinetic_features
+from course_systems.reactdance.metrics.frechet import diversity, fid, frechet_distance
+from course_systems.reactdance.metrics.geometric import geometric_answers, geometric_features
+from course_systems.reactdance.metrics.penetration import clearance, penetration_rate, segment_distance
+from course_systems.reactdance.metrics.physics import jerk, physical_foot_contact
+from course_systems.reactdance.metrics.rhythm import beat_alignment, motion_beats
 
 X, Y, Z = torch.eye(3)
 SECONDS = torch.arange(90, dtype=torch.float64) / FPS

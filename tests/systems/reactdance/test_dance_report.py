@@ -4,7 +4,7 @@ import torch
 
 from course_lib.errors import CourseError
 from course_lib.motion.couples import studio_couple
-from course_systems.reactdance.report import real_fids, real_floor, score_dances
+from course_systems.reactdance.report.scores import real_fids, real_floor, score_dances
 
 BEATS = np.arange(0, 20, 0.35)
 ERRORS = {"mpjpe_world", "mpjpe_centred", "mpjve"}

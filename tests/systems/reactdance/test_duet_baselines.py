@@ -8,9 +8,9 @@ from course_lib.motion import salsa
 from course_lib.motion.couples import salsa_couple, studio_couple
 from course_lib.motion.rotations import turn_about_z
 from course_lib.motion.skeleton import centred, rest_pose
-from course_systems.reactdance.baselines import baseline_followers, facing_frame
-from course_systems.reactdance.data import to_world
-from course_systems.reactdance.metrics import mpjpe
+from course_systems.reactdance.baselines.simple_followers import baseline_followers, facing_frame
+from course_systems.reactdance.data.frame import to_world
+from course_systems.reactdance.metrics.accuracy import mpjpe
 
 
 @pytest.fixture(scope="module")

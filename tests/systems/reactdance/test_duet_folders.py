@@ -19,9 +19,10 @@ from course_lib.music.features import music_features
 from course_lib.music.spectrum import RATE
 from course_systems.reactdance import train_diffusion as train
 from course_systems.reactdance import train_hfsq
-from course_systems.reactdance.datasets import DuetFolder, find_takes, with_validation
-from course_systems.reactdance.experiments import evaluate
-from course_systems.reactdance.sampling import generate
+from course_systems.reactdance.data.duet_folder import DuetFolder
+from course_systems.reactdance.data.layouts import find_takes, with_validation
+from course_systems.reactdance.experiments.duet import evaluate
+from course_systems.reactdance.sampling.follower import generate
 
 CLICKS = 0.5 * np.sin(np.arange(3 * RATE) * 0.3) * (np.arange(3 * RATE) % (RATE // 2) < 500)
 

@@ -10,20 +10,19 @@ from course_lib.motion.rotations import turn_about_z
 from course_lib.motion.skeleton import ANKLES, TOES
 from course_lib.motion.studio import tempo
 from course_lib.paths import results
-from course_systems.reactdance.baselines import autoregressive, stitched
-from course_systems.reactdance.cleanup import clean_foot_skate
-from course_systems.reactdance.data import follower_in_frame, step_beats
-from course_systems.reactdance.diffusion import (
-    cosine_schedule,
-    ddim_sample,
-    ddim_step,
-    load_duet,
-)
-from course_systems.reactdance.experiments import evaluate
+from course_systems.reactdance.additions.cleanup import clean_foot_skate
+from course_systems.reactdance.baselines.long_dances import autoregressive, stitched
+from course_systems.reactdance.data.frame import follower_in_frame
+from course_systems.reactdance.data.synthetic_music import step_beats
+from course_systems.reactdance.diffusion.ddim import cosine_schedule, ddim_sample, ddim_step
+from course_systems.reactdance.diffusion.loading import load_duet
+from course_systems.reactdance.experiments.duet import evaluate
 from course_systems.reactdance.losses import motion_losses
-from course_systems.reactdance.metrics import mpjpe
-from course_systems.reactdance.report import distance_by_quarter, peak_megabytes, repeated, seam_ratio
-from course_systems.reactdance.sampling import denoise_blocks, denoise_masked, generate
+from course_systems.reactdance.metrics.accuracy import mpjpe
+from course_systems.reactdance.report.cost import peak_megabytes
+from course_systems.reactdance.report.long_dances import distance_by_quarter, repeated, seam_ratio
+from course_systems.reactdance.sampling.blc import denoise_blocks, denoise_masked
+from course_systems.reactdance.sampling.follower import generate
 
 
 @pytest.fixture(scope="module")

@@ -16,22 +16,24 @@ from course_lib.motion.skeleton import FPS, HEAD, HIPS, PELVIS, WRISTS
 from course_lib.music.audio import save_audio
 from course_lib.music.features import beat_features, music_features
 from course_lib.music.studio import studio_song
-from course_systems.reactdance import comparisons, train_diffusion, train_hfsq, train_solo
-from course_systems.reactdance.autoencoder import load_autoencoder
-from course_systems.reactdance.cleanup import above_floor
-from course_systems.reactdance.conditions import beat_flags, beat_phase, music_at_speed, tempo_of
-from course_systems.reactdance.data import follower_in_frame
-from course_systems.reactdance.diffusion import GatedDenoiser, cosine_schedule, load_duet, load_solo
-from course_systems.reactdance.metrics import fits_tempo, hand_contact, pulse
-from course_systems.reactdance.probes import crouching, depth_in_floor
-from course_systems.reactdance.sampling import (
-    danceable,
-    denoise_blocks,
-    denoise_masked,
-    generate,
-    generate_solo,
-)
-from course_systems.reactdance.solos import folder_solos, read_aistpp, split_of
+from course_systems.reactdance import train_diffusion, train_hfsq, train_solo
+from course_systems.reactdance.additions.beat_phase import beat_phase
+from course_systems.reactdance.additions.cleanup import above_floor
+from course_systems.reactdance.additions.solo.model import load_solo
+from course_systems.reactdance.additions.solo.sampling import danceable, generate_solo
+from course_systems.reactdance.autoencoder.loading import load_autoencoder
+from course_systems.reactdance.baselines import next_codes, raw_joints
+from course_systems.reactdance.conditions.music import beat_flags, music_at_speed, tempo_of
+from course_systems.reactdance.data.frame import follower_in_frame
+from course_systems.reactdance.data.solos import folder_solos, read_aistpp, split_of
+from course_systems.reactdance.diffusion.ddim import cosine_schedule
+from course_systems.reactdance.diffusion.denoiser import Denoiser
+from course_systems.reactdance.diffusion.loading import load_duet
+from course_systems.reactdance.experiments.parts import crouching, depth_in_floor
+from course_systems.reactdance.metrics.contact import hand_contact
+from course_systems.reactdance.metrics.rhythm import fits_tempo, pulse
+from course_systems.reactdance.sampling.blc import denoise_blocks, denoise_masked
+from course_systems.reactdance.sampling.follower import generate
 from course_tools.cli import app
 
 
@@ -55,13 +57,13 @@ def test_the_first_stage_of_the_shipped_autoencoder_leaves_fast_motion_out():
 
 def test_an_untrained_gated_denoiser_makes_the_guess_that_needs_no_network():
     noisy, t = torch.randn(3, 7, 2, 5), torch.rand(3)
-    guess = GatedDenoiser(2, 5, 16, 1, 2, 6, True)(noisy, t, torch.randn(3, 7, 6), torch.randn(3, 7, 54))
+    guess = Denoiser(2, 5, 16, 1, 2, 6, True)(noisy, t, torch.randn(3, 7, 6), torch.randn(3, 7, 54))
     torch.testing.assert_close(guess, cosine_schedule(t).sqrt()[:, None, None, None] * noisy)
 
 
 @pytest.mark.parametrize("causal", [True, False])
 def test_gated_blocks_in_a_batch_equal_the_masked_sequence_even_with_music(causal):
-    net = GatedDenoiser(2, 5, 16, 2, 2, 6, causal)
+    net = Denoiser(2, 5, 16, 2, 2, 6, causal)
     for parameter in net.parameters():
         torch.nn.init.normal_(parameter, std=0.2)
     inputs = torch.randn(2, 12, 2, 5), torch.rand(2), torch.randn(2, 12, 6), torch.randn(2, 12, 54)
@@ -165,14 +167,14 @@ def test_a_folder_in_the_makers_layout_trains_a_solo_and_its_faults_are_named(tm
 
 def test_the_comparisons_codes_lose_nothing():
     follower = follower_in_frame(studio_couple(0, 4))[None]
-    raw = comparisons.RawJoints(comparisons.RAW_SIZES)
+    raw = raw_joints.RawJoints(raw_joints.RAW_SIZES)
     torch.testing.assert_close(raw.decode(raw.encode(follower)), follower)
     shipped = load_duet()
-    model = comparisons.NextCodeModel(shipped.sizes)
+    model = next_codes.NextCodeModel(shipped.sizes)
     model.code_norm = shipped.code_norm
     latent = shipped.encode(follower)
     torch.testing.assert_close(model.from_digits(model.to_digits(latent)), latent, atol=1e-4, rtol=0)
-    assert comparisons.generate_in_turn(model.eval(), studio_couple(0, 1).leader).shape == (30, 22, 3)
+    assert next_codes.generate_in_turn(model.eval(), studio_couple(0, 1).leader).shape == (30, 22, 3)
 
 
 def test_a_salsa_solo_lasts_its_song_and_can_lead_a_duet(tmp_path):

@@ -1,5 +1,4 @@
 import math
-from dataclasses import replace
 
 import pytest
 import torch
@@ -7,27 +6,20 @@ from vector_quantize_pytorch import FSQ as PeerFSQ
 
 from course_lib.motion.couples import load_couples, studio_couples
 from course_lib.paths import results
-from course_systems.reactdance.autoencoder import (
-    AutoencoderSizes,
-    MotionAutoencoder,
-    join_streams,
-    load_autoencoder,
-    reconstruct,
-    split_streams,
-)
-from course_systems.reactdance.data import follower_in_frame
-from course_systems.reactdance.quantisers import (
-    HFSQ,
-    bound,
-    codes_to_indices,
-    draw_code_mask,
+from course_systems.reactdance.autoencoder.loading import load_autoencoder
+from course_systems.reactdance.autoencoder.model import MotionAutoencoder, reconstruct
+from course_systems.reactdance.autoencoder.sizes import AutoencoderSizes
+from course_systems.reactdance.autoencoder.streams import join_streams, split_streams
+from course_systems.reactdance.baselines.shared_projection import (
+    SharedProjectionHFSQ,
     draw_kept_stages,
-    fsq,
-    grouped_linear,
-    indices_to_codes,
     residual_cascade,
 )
-from course_systems.reactdance.train_hfsq import reconstruction_error
+from course_systems.reactdance.data.frame import follower_in_frame
+from course_systems.reactdance.metrics.reconstruction import reconstruction_error
+from course_systems.reactdance.quantisers.fsq import bound, codes_to_indices, fsq, indices_to_codes
+from course_systems.reactdance.quantisers.hfsq import HFSQ, grouped_linear, projected_cascade
+from course_systems.reactdance.quantisers.masking import draw_code_mask
 
 LEVELS = [(8, 5, 5, 5), (3, 4), (7, 6, 5)]
 COARSE = torch.tensor([1.0, 0.0])
@@ -69,8 +61,9 @@ def test_each_stage_is_on_its_grid_and_lowers_the_error(counts):
         torch.testing.assert_close(indices_to_codes(codes_to_indices(codes, levels), levels), codes)
 
 
-def test_training_and_encoding_take_one_path_apart_from_masking():
-    v, layer = torch.randn(8, 6, 32), HFSQ(32, 4, 2, (8, 5, 5, 5), masking=False)
+@pytest.mark.parametrize("kind", [HFSQ, SharedProjectionHFSQ])
+def test_training_and_encoding_take_one_path_apart_from_masking(kind):
+    v, layer = torch.randn(80, 6, 32), kind(32, 4, 2, (8, 5, 5, 5), masking=False)
     encoded = layer.to_latent(layer.to_codes(v))
     assert torch.equal(layer.train()(v)[0], encoded)
     layer.masking = True
@@ -89,10 +82,10 @@ def test_streams_lose_nothing():
     torch.testing.assert_close(join_streams(split_streams(joints)), joints)
 
 
-@pytest.mark.parametrize("quantiser", ["hfsq", "vq"])
+@pytest.mark.parametrize("design", [{}, {"projected": False}, {"quantiser": "vq"}])
 @pytest.mark.parametrize("frames", [1, 7, 16])
-def test_any_length_is_rebuilt_and_every_weight_learns(quantiser, frames):
-    model = MotionAutoencoder(replace(AutoencoderSizes(), width=8, quantiser=quantiser))
+def test_any_length_is_rebuilt_and_every_weight_learns(design, frames):
+    model = MotionAutoencoder(AutoencoderSizes(width=8, **design))
     rebuilt, loss = reconstruct(model, torch.randn(2, frames, 22, 3))
     (rebuilt.square().mean() + loss).backward()
     assert rebuilt.shape == (2, frames, 22, 3)
@@ -114,9 +107,10 @@ def test_the_shipped_autoencoder_on_studio_couples():
 def test_hfsqs_one_matrix_gives_the_latent_and_gradients_of_a_matrix_for_each_group():
     hfsq = HFSQ(32, 4, 2, (8, 5, 5, 5), masking=False).double()
     v, levels = torch.randn(3, 9, 32, dtype=torch.float64, requires_grad=True), hfsq.levels
-    z = grouped_linear(v.unflatten(-1, (4, 8)), hfsq.narrow)
-    codes = residual_cascade(bound(z, levels) / (levels // 2), levels, 2)
-    plain, fast = grouped_linear(codes.sum(-2), hfsq.widen).flatten(-2), hfsq.to_latent(hfsq.to_codes(v))
+    groups = zip(v.chunk(4, -1), hfsq.project_in.unbind(1), hfsq.project_out.unbind(1), strict=True)
+    codes = torch.stack([projected_cascade(*group, levels) for group in groups], dim=-3)
+    plain = sum(grouped_linear(codes[..., r, :], hfsq.project_out[r]) for r in range(2)).flatten(-2)
+    fast = hfsq.to_latent(hfsq.to_codes(v))
     torch.testing.assert_close((hfsq.to_codes(v), fast), (codes, plain))
     inputs = [v, *hfsq.parameters()]
     torch.testing.assert_close(

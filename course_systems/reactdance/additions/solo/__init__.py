@@ -1,0 +1,1 @@
+"""A solo from music alone, in a style. Taught in chapter 8."""

@@ -1,0 +1,1 @@
+"""Pictures for the ReactDance chapters."""
