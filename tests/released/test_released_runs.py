@@ -33,5 +33,7 @@ def test_a_stopped_run_ends_as_it_would_have_whatever_its_preset_now_says(stored
     *earlier, last = map(json.loads, log.read_text().splitlines())
     ending = expected(release)["endings"][folder]
     del ending["cpu_seconds"]
+    if name == "solo":  # it trains alike, and is validated on other windows
+        del ending["validation"], ending["validation_in_silence"]
     assert earlier == list(map(json.loads, before))
     assert {name: last[name] for name in ending} == pytest.approx(ending, rel=1e-2, abs=1e-4)
