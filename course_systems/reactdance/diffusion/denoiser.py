@@ -11,7 +11,7 @@ from course_lib.nn.transformer import sinusoidal_positions
 from course_systems.reactdance.additions.gate import gated_guess
 from course_systems.reactdance.additions.local_block import LocalBlock
 from course_systems.reactdance.conditions.music import MUSIC_FEATURES
-from course_systems.reactdance.sampling.blc import aligned_positions, periodic_causal_mask
+from course_systems.reactdance.diffusion.blc_mask import aligned_positions, periodic_causal_mask
 
 
 def zero_linear(inputs: int, outputs: int) -> nn.Linear:

@@ -1,29 +1,11 @@
 """Blockwise local context (BLC): a long dance as many short ones, denoised together. Taught in chapter 7."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import torch
 from torch import Tensor
 
 from course_lib.exercise import exercise
-
-if TYPE_CHECKING:  # the denoiser takes its mask from here
-    from course_systems.reactdance.diffusion.denoiser import Denoiser
-
-
-@exercise
-def periodic_causal_mask(length: int, block: int) -> Tensor:
-    """The Boolean mask (length, length) in which token i sees token j only if they share a block and j <= i."""
-    i, j = torch.arange(length)[:, None], torch.arange(length)[None, :]
-    return (i // block == j // block) & (j <= i)
-
-
-@exercise
-def aligned_positions(length: int, block: int) -> Tensor:
-    """Each token's position within its own block, as int64 (length,)."""
-    return torch.arange(length) % block
+from course_systems.reactdance.diffusion.blc_mask import aligned_positions, periodic_causal_mask
+from course_systems.reactdance.diffusion.denoiser import Denoiser
 
 
 def denoise_masked(

@@ -85,7 +85,7 @@ def test_streams_lose_nothing():
 @pytest.mark.parametrize("design", [{}, {"projected": False}, {"quantiser": "vq"}])
 @pytest.mark.parametrize("frames", [1, 7, 16])
 def test_any_length_is_rebuilt_and_every_weight_learns(design, frames):
-    model = MotionAutoencoder(AutoencoderSizes(width=8, **design))
+    model = MotionAutoencoder(AutoencoderSizes(**design))
     rebuilt, loss = reconstruct(model, torch.randn(2, frames, 22, 3))
     (rebuilt.square().mean() + loss).backward()
     assert rebuilt.shape == (2, frames, 22, 3)
