@@ -1,6 +1,7 @@
-"""The environment variables that every command and notebook obeys, read afresh at each use."""
+"""The environment that every command and notebook obeys, read afresh at each use."""
 
 import os
+import sys
 from pathlib import Path
 from typing import TypeVar
 
@@ -29,6 +30,10 @@ def answers_folder() -> Path | None:
     """Where passed answers are saved: my_answers, beside the notebook. COURSE_ANSWERS names another, or is "off"."""
     folder = os.environ.get("COURSE_ANSWERS", "").strip() or "my_answers"
     return None if folder == "off" or "NBGRADER_EXECUTION" in os.environ else Path(folder).expanduser()
+
+
+def in_notebook() -> bool:
+    return "ipykernel" in sys.modules
 
 
 def preset() -> str:

@@ -33,6 +33,11 @@ _TIPS = {  # for error messages that do not say what to do
 class Verdict:
     passed: bool
     advice: str = ""
+    wrong: bool = False  # it ran to its end, and the check found fault with it
+
+
+class _Crash(Mistake):
+    """The answer raised an error."""
 
 
 @dataclass
@@ -56,7 +61,7 @@ def judge(check: Check, answer: Any, seed: int) -> Verdict:
             check.test(watched)
             _meets_later_demands(check, watched, calls)
         except Mistake as mistake:
-            return Verdict(False, str(mistake))
+            return Verdict(False, str(mistake), wrong=not isinstance(mistake, _Crash))
         except AssertionError as failed:  # an instructor's check
             return Verdict(False, str(failed) or "it fails this check.")
         except Withheld as missing:
@@ -141,9 +146,9 @@ def _watched(name: str, answer: Answer, calls: _Calls) -> Answer:
             blank = traceback.extract_tb(error.__traceback__)[-1].name
             waiting = f"it calls `{blank}`, which is still blank. Run the check of that exercise first."
             advice = waiting if blank != name and blank in EXERCISES else BLANK
-            raise Mistake(_crash_report(error, answer, args) if error.args else advice) from None
+            raise _Crash(_crash_report(error, answer, args) if error.args else advice) from None
         except (Exception, SystemExit) as error:
-            raise Mistake(_crash_report(error, answer, args)) from None
+            raise _Crash(_crash_report(error, answer, args)) from None
         finally:
             sys.setprofile(profiler)
         expect.require(not borrowed, BORROWED)

@@ -7,12 +7,15 @@ import secrets
 import sys
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from course_lib import settings
 from course_lib.classroom import shell
 from course_lib.classroom.registry import Check, chapter_checks, count, find_chapter, released_exercises
+from course_lib.classroom.saved import load_answers, save_answer
 from course_lib.classroom.sources import exercise_sources, withheld
+from course_lib.colab import is_kept
 from course_lib.errors import CourseError, Withheld
 from course_lib.exercise import EXERCISES, Exercise, experiments
 
@@ -23,6 +26,8 @@ class _Sitting:
 
     chapter: str = ""
     checks: dict[str, Check] = field(default_factory=dict)
+    answers: Path | None = None  # where they are saved
+    home: Path = Path()  # the folder that the chapter began in, which a cell may leave
     handed_in: dict[str, Any] = field(default_factory=dict)  # the last answer checked, right or wrong
     names: dict[str, Any] = field(default_factory=dict)  # the notebook's
     counted: dict[str, int] = field(default_factory=dict)  # each exercise's calls at the last `whose_code`
@@ -71,20 +76,21 @@ def begin(chapter: str, points: dict[str, float] | None = None) -> None:
             name: replace(_sitting.checks.get(name) or _added(name), points=points[name]) for name in points
         }
     shell.listen(lambda: _sitting.before_the_cell.update(_calls()))
-    saved = []
-    if (folder := settings.answers_folder()) and folder.is_dir():
-        from course_lib.classroom.saved import load_answers
-
-        # A system that this chapter has not imported cannot run here, so its answers stay on the disk.
-        saved = load_answers(
-            folder, lambda module: module.startswith("course_lib") or module.rpartition(".")[0] in sys.modules
-        )
+    folder = _sitting.answers = settings.answers_folder()
+    _sitting.home = Path.cwd()
+    saved = load_answers(folder, _can_run_here) if folder else []
     minutes = sum(check.minutes for check in _sitting.checks.values())
     print(
         f"{count(len(_sitting.checks), 'exercise')}, about {minutes} minutes. You have {_sitting.standing()}."
     )
     if earlier := [name for name in saved if name not in _sitting.checks]:
         print(f"It can also call on {count(len(earlier), 'answer')} of yours from other chapters.")
+
+
+def _can_run_here(name: str) -> bool:
+    """A system that this chapter has not imported cannot run, so its answers stay on the disk."""
+    package, system, *_ = exercise_sources()[name].module.split(".")
+    return package == "course_lib" or f"{package}.{system}" in sys.modules
 
 
 def _added(name: str) -> Check:
@@ -139,7 +145,10 @@ def check(name: str, test: Callable[..., None] | None = None) -> None:
         )
     else:
         own = _sitting.checks[name]
-        verdict = judge(replace(own, test=test or own.test), answer, seed=secrets.randbits(31))
+        try:
+            verdict = judge(replace(own, test=test or own.test), answer, seed=secrets.randbits(31))
+        except KeyboardInterrupt:
+            verdict = Verdict(False, "it did not return before you interrupted it. Does a loop never end?")
 
     _sitting.handed_in[name] = answer
     exercise.answer, exercise.experiment, exercise.calls = answer if verdict.passed else None, None, 0
@@ -161,15 +170,22 @@ def check(name: str, test: Callable[..., None] | None = None) -> None:
 
 
 def _save(name: str) -> None:
-    from course_lib.classroom.saved import save_answer
-
-    folder, cells = settings.answers_folder(), shell.cells_so_far()
-    if folder and cells and name in exercise_sources():
-        try:
-            path = save_answer(folder, _sitting.chapter, name, cells)
-            print(f"  Saved as {path}, for later chapters.")
-        except (CourseError, OSError) as error:
-            print(f"  Not saved. {error}")
+    folder, cells = _sitting.answers, shell.cells_so_far()
+    if not (folder and cells and name in exercise_sources()):
+        return
+    try:
+        path = save_answer(_sitting.home / folder, _sitting.chapter, name, cells)
+    except (CourseError, OSError) as error:
+        print(f"  Not saved. {error}")
+    except KeyboardInterrupt as stop:
+        stop.add_note(f"{name} may not be saved: run its check again.")
+        raise
+    else:
+        print(
+            f"  Saved as {folder / path.name}, for later chapters."
+            if is_kept(path)
+            else "  Later chapters will not have it: without your Drive, Colab forgets it with this runtime."
+        )
 
 
 def use(function: Callable[..., Any] | None, name: str = "") -> None:

@@ -45,6 +45,11 @@ def chapters() -> list[str]:
     return list(_manifest())
 
 
+def present_chapters() -> list[str]:
+    """All of them, but in a closed lab's copy of the course, which has only its own."""
+    return [chapter for chapter in chapters() if (ROOT / "notebooks" / f"{chapter}.ipynb").exists()]
+
+
 def chapter_number(chapter: str) -> str:
     """The "4" of "04_fsq". A chapter that was added between two others has a letter too, as in "14b"."""
     return chapter.partition("_")[0].removeprefix("0")

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Callable
 from typing import Any
 
+from course_lib.classroom import interrupts
+
 # Functions whose last cell failed before it could define them, with the error.
 unfinished: dict[str, str] = {}
 _before_the_cell: dict[str, Any] = {}  # the notebook's functions
@@ -22,7 +24,7 @@ def listen(at_the_start: Callable[[], None]) -> None:
         _at_the_start.append(at_the_start)
         shell.events.register("pre_run_cell", _before)
         shell.events.register("post_run_cell", _after)
-        shell.set_custom_exc((KeyboardInterrupt,), _interrupted)
+        shell.set_custom_exc((KeyboardInterrupt,), interrupts.say_interrupted)
 
 
 def cells_so_far() -> list[str]:
@@ -37,13 +39,15 @@ def at_the_end_of_the_cell(function: Callable[[], None]) -> None:
         function()
 
 
-def _before(*_: Any) -> None:
+def _before(cell: Any) -> None:
+    interrupts.cell_begins(cell.raw_cell, _shell().user_ns)
     _before_the_cell.clear()
     _before_the_cell.update({name: value for name, value in _shell().user_ns.items() if callable(value)})
     _at_the_start[0]()
 
 
 def _after(result: Any) -> None:
+    interrupts.cell_ends()
     error = result and (result.error_before_exec or result.error_in_exec)
     for name in re.findall(r"^[ \t]*def +(\w+)", result.info.raw_cell if result else "", re.MULTILINE):
         unfinished.pop(name, None)
@@ -51,7 +55,3 @@ def _after(result: Any) -> None:
             unfinished[name] = type(error).__name__
     while _at_the_end:
         _at_the_end.pop()()
-
-
-def _interrupted(*_: Any, **__: Any) -> None:
-    print("Interrupted. Run the cell again to go on.", file=sys.stderr)

@@ -1,4 +1,9 @@
-"""Read and write audio files. FFmpeg, through PyAV, decodes them all."""
+"""Read and write audio files. FFmpeg, through PyAV, decodes them all.
+
+PyAV is imported where it is used, so that a chapter with no sound runs without it.
+"""
+
+from __future__ import annotations
 
 import io
 import itertools
@@ -6,14 +11,17 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-import av
 import numpy as np
 import soundfile
 import soxr
 
 from course_lib.errors import CourseError, warn
 from course_lib.files import replacing
+
+if TYPE_CHECKING:
+    import av
 
 LONGEST_SECONDS = 3600
 BLOCK_SAMPLES = 2**16
@@ -34,6 +42,8 @@ def resample(samples: np.ndarray, rate: int, new_rate: int) -> np.ndarray:
 @contextmanager
 def open_audio(path: Path) -> Iterator[av.AudioStream]:
     """The main sound of any file that FFmpeg reads, a video included. Its contents decide the format."""
+    import av
+
     if not path.is_file():
         cause = "is a folder, not an audio file" if path.is_dir() else "does not exist"
         raise CourseError(f"{path}: {cause}. Give the path of a song or a video.")
@@ -58,6 +68,8 @@ def open_audio(path: Path) -> Iterator[av.AudioStream]:
 
 def _frames(path: Path, stream: av.AudioStream, longest: float) -> Iterator[av.AudioFrame]:
     """The decoder's frames. Silence stands in for lost packets, so that what follows keeps its time."""
+    import av
+
     seconds, start, damage = 0.0, None, []
     for packet in stream.container.demux(stream):  # type: ignore[attr-defined]
         try:
@@ -87,6 +99,8 @@ def _frames(path: Path, stream: av.AudioStream, longest: float) -> Iterator[av.A
 
 
 def _silence_like(frame: av.AudioFrame, samples: int) -> av.AudioFrame:
+    import av
+
     silence = av.AudioFrame(frame.format, frame.layout, max(samples, 1))
     silence.rate = frame.rate
     for plane in silence.planes:
@@ -101,6 +115,8 @@ def decode_audio(
 
     More channels are mixed down to stereo. Decoding stops with an error after `longest` seconds.
     """
+    import av
+
     with open_audio(path) as stream:
         rate, channels = 0, 0
         parts = itertools.groupby(
@@ -162,6 +178,7 @@ def encode_audio(samples: np.ndarray, rate: int, kind: str) -> bytes:
 
 def preview_mp3(samples: np.ndarray, rate: int) -> bytes:
     """As `encode_audio` makes an MP3, at 56 kbit/s and five times as fast: FFmpeg can tell LAME to hurry."""
+    import av
 
     def encode() -> bytes:
         with av.open(encoded := io.BytesIO(), "w", "mp3") as file:

@@ -8,7 +8,7 @@ import re
 import torch
 
 from course_lib.errors import CourseError
-from course_lib.settings import device_name
+from course_lib.settings import device_name, in_notebook
 
 DTYPES = {"fp32": torch.float32, "bf16": torch.bfloat16, "fp16": torch.float16}
 
@@ -34,10 +34,13 @@ def check_precision(precision: str) -> None:
 
 
 def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
-    """The type for matrix products. "auto" is 16 bits on CUDA only: most CPUs are slower in them."""
+    """The type for matrix products. "auto" is 16 bits only in a script on CUDA.
+
+    Most CPUs are slower in 16 bits. A notebook runs answers that were checked in 32, and might overflow in 16.
+    """
     if precision != "auto":
         return DTYPES[precision]
-    if device.type != "cuda":
+    if device.type != "cuda" or in_notebook():
         return torch.float32
     return torch.bfloat16 if torch.cuda.is_bf16_supported(including_emulation=False) else torch.float16
 

@@ -67,27 +67,40 @@ def fit(
         run = dataclasses.replace(run, own=own_code(model) | run.own)
     together = distributed.together if run else contextlib.nullcontext
 
-    def gradient(state: TrainingState, step: int) -> dict[str, Tensor]:
-        return _gradient(state, losses, draw_batch, settings, step, range(rank, settings.accumulate, count))
-
     with torch.random.fork_rng(devices=[]), contextlib.ExitStack() as stack:
         if run:
             if saved := stack.enter_context(run.opened()):
                 state.restore(saved)
-            place = Place(state, settings, state.step)
+            place = Place(state.step)
         else:
-            place = stack.enter_context(
-                pausable(state, settings, lambda fresh: gradient(fresh, 0)["loss"].item())
-            )
+            place = stack.enter_context(pausable(state, settings))
         steps = range(place.step, settings.steps)
         bar = stack.enter_context(
             progress_bar(steps, quiet=rank > 0, initial=place.step, total=settings.steps)
         )
-        recent: list[dict[str, float]] = []
         began = time.process_time() - (state.history[-1]["cpu_seconds"] if state.history else 0)
 
+        def record_if_due() -> None:
+            if not place.recent or (place.step % settings.validate_every and place.step < settings.steps):
+                return
+            row = {name: float(np.mean([terms[name] for terms in place.recent])) for name in place.recent[0]}
+            with together(), torch.no_grad():
+                scores = validate(state.result.eval()) if validate and rank == 0 else {}  # type: ignore[arg-type]
+                if not math.isfinite(scores.get("validation", 0)):
+                    raise _not_finite("validation score", place.step - 1, state, run)
+                state.record(
+                    {"step": place.step, **row, **scores, "cpu_seconds": time.process_time() - began}
+                )
+                place.recent.clear()
+                bar.set_postfix(loss=row["loss"], **scores)
+                if run:
+                    run.save(state.tensors(), state.best, state.history, state.best_row)
+
+        record_if_due()  # an interrupt may have come during validation
         for step in bar:
-            terms = gradient(state, step)
+            terms = _gradient(
+                state, losses, draw_batch, settings, step, range(rank, settings.accumulate, count)
+            )
             if count > 1:
                 distributed.average_gradients(model.parameters())
                 distributed.average(terms.values())
@@ -102,22 +115,9 @@ def fit(
             state.scaler.step(state.optimiser)
             state.scaler.update()
             state.update_average(step)
-            recent.append({name: term.item() for name, term in terms.items()})
-            place.step, place.first_loss = step + 1, place.first_loss if step else recent[-1]["loss"]
-
-            if (step + 1) % settings.validate_every == 0 or step + 1 == settings.steps:
-                row = {name: float(np.mean([terms[name] for terms in recent])) for name in recent[0]}
-                recent = []
-                with together(), torch.no_grad():
-                    scores = validate(state.result.eval()) if validate and rank == 0 else {}  # type: ignore[arg-type]
-                    if not math.isfinite(scores.get("validation", 0)):
-                        raise _not_finite("validation score", step, state, run)
-                    state.record(
-                        {"step": step + 1, **row, **scores, "cpu_seconds": time.process_time() - began}
-                    )
-                    bar.set_postfix(loss=row["loss"], **scores)
-                    if run:
-                        run.save(state.tensors(), state.best, state.history, state.best_row)
+            place.recent.append({name: term.item() for name, term in terms.items()})
+            place.step = step + 1
+            record_if_due()
         if run and not steps:  # a finished run may have been cut off between its files
             with together():
                 run.save(state.tensors(), state.best, state.history, state.best_row)

@@ -1,45 +1,77 @@
-"""A notebook's training has no checkpoints. If it is interrupted, it waits here for its cell to run again."""
+"""A notebook's training has no checkpoints. If it is interrupted, it waits here for its cell to run again.
+
+The classroom says which cell is running. Within that cell a training is known by its settings and its model's layers.
+If the cell has two trainings that are alike in both, nothing tells them apart, so none of them waits.
+"""
+
+from __future__ import annotations
 
 import copy
-import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
-from course_lib.training.checkpoint import Checkpoint
-from course_lib.training.settings import LoopSettings
-from course_lib.training.state import TrainingState
+if TYPE_CHECKING:
+    from course_lib.training.checkpoint import Checkpoint
+    from course_lib.training.settings import LoopSettings
+    from course_lib.training.state import TrainingState
 
 
 @dataclass
 class Place:
     """How far a training has come."""
 
-    state: TrainingState
-    settings: LoopSettings
     step: int = 0
-    first_loss: float = math.nan  # the same model, data and losses give the same one
+    recent: list[dict[str, float]] = field(default_factory=list)  # each step's losses, since the last record
 
 
-_interrupted: list[Place] = []
+@dataclass
+class Training:
+    identity: tuple[Any, ...]
+    place: Place
+    state: Checkpoint
+
+
+@dataclass
+class Cell:
+    """One run of a cell."""
+
+    earlier: list[Training] = field(default_factory=list)  # as its interrupted run left them
+    trainings: list[Training] = field(default_factory=list)  # of this run, so far
+
+    def resumable(self) -> list[Training]:
+        """What its next run can take up."""
+        trainings = self.trainings + self.earlier
+        identities = [training.identity for training in trainings]
+        distinct = all(identities.count(identity) == 1 for identity in identities)
+        return trainings if distinct and any(training.place.step for training in trainings) else []
+
+
+running: Cell | None = None
 
 
 @contextmanager
-def pausable(
-    state: TrainingState, settings: LoopSettings, first_loss: Callable[[TrainingState], float]
-) -> Iterator[Place]:
-    """Where to start. If this is the interrupted training again, `state` takes up its weights and its optimiser."""
-    place = Place(state, settings)
-    for old in [old for old in _interrupted if old.settings == settings]:
-        fresh = TrainingState(copy.deepcopy(state.model), settings, state.device)
-        if old.state.model is state.model or first_loss(fresh) == old.first_loss:
-            notes = {"history": old.state.history, "scores": old.state.best_row}
-            state.restore(Checkpoint("", {}, old.state.tensors(), notes))
-            place.step, place.first_loss = old.step, old.first_loss
-            _interrupted.clear()
-            print(f"Going on from step {old.step}, where this training was interrupted.")
+def pausable(state: TrainingState, settings: LoopSettings) -> Iterator[Place]:
+    """Where to start. If the cell's last run was interrupted, `state` is put back as that left it."""
+    from course_lib.training.checkpoint import Checkpoint
+
+    cell, place = running, Place()
+    if cell is None:
+        yield place
+        return
+    shapes = [weight.shape for weight in state.model.state_dict().values()]
+    identity = (settings, repr(state.model), shapes)
+    if cell.earlier and cell.earlier[0].identity == identity:
+        state.restore(cell.earlier[0].state)
+        place = cell.earlier.pop(0).place
+        print(f"Going on from step {place.step} of {settings.steps}, where this training was.")
+    elif cell.earlier:
+        cell.earlier.clear()
+        print("This is not the training that was interrupted, so it starts at step 0.")
     try:
         yield place
-    except KeyboardInterrupt:
-        _interrupted[:] = [place] if 0 < place.step < settings.steps else []
-        raise
+    finally:
+        notes = {"history": state.history, "scores": state.best_row}
+        kept = copy.deepcopy(Checkpoint("", {}, state.tensors(), notes))
+        cell.trainings.append(Training(identity, place, kept))

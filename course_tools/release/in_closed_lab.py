@@ -2,7 +2,7 @@
 
 A chapter shows its finished system before the student has built it, and runs on the exercises of other chapters.
 Without references, such a cell waits until the answers that it needs have passed, and then runs by itself.
-Answers to the lab's other chapters are read from their notebooks, and checked again.
+Answers to the lab's other chapters are the saved ones, or else those in their notebooks, if these lie here.
 """
 
 import ast
@@ -14,17 +14,17 @@ from typing import Any
 from IPython import get_ipython
 from IPython.display import display
 
-from course_lib.classroom.finding import given_code
-from course_lib.classroom.judging import judge
+from course_lib import settings
+from course_lib.classroom.interrupts import say_interrupted
 from course_lib.classroom.notebook import checked
 from course_lib.classroom.notebook_file import read_plain
 from course_lib.classroom.registry import chapter_checks, count
+from course_lib.classroom.saved import load_answers
 from course_lib.classroom.sources import withheld
+from course_lib.classroom.standalone import as_a_module, programs, tried
 from course_lib.classroom.statements import statements
 from course_lib.errors import CourseError, Withheld
 from course_lib.exercise import EXERCISES
-from course_tools.grading.answers import find
-from course_tools.grading.tasks import define
 
 
 def closed_lab(chapter: str, others: list[str]) -> None:
@@ -32,37 +32,35 @@ def closed_lab(chapter: str, others: list[str]) -> None:
     if not withheld():  # this is the whole course, as it is for whoever marks
         return
     for other in others:
-        print(carry_over(other, Path(f"{other}.ipynb")))
+        print(carry_over(other))
     if shell := get_ipython():
         later = {name: other for other in others if other > chapter for name in chapter_checks(other)}
         room = shell.meta.setdefault("waiting_room", WaitingRoom(shell))
         room.awaited = dict.fromkeys(chapter_checks(chapter), "") | later
         room.others = others
-        shell.set_custom_exc((Withheld, NameError), room.on_error)
+        shell.set_custom_exc((Withheld, NameError, KeyboardInterrupt), room.on_error)
         if room.after_cell not in shell.events.callbacks["post_run_cell"]:
             shell.events.register("post_run_cell", room.after_cell)
 
 
-def carry_over(chapter: str, path: Path, again: bool = True) -> str:
-    """Put to work each answer in the saved notebook `path` that passes its check, and say how many do."""
+def carry_over(chapter: str) -> str:
+    """Put to work each of the student's answers to `chapter` that passes its check, and say how many do."""
     checks = {name: check for name, check in chapter_checks(chapter).items() if name in withheld()}
+    if folder := settings.answers_folder():
+        load_answers(folder, lambda name: name in checks)
     try:
-        cells = [cell["source"] for cell in read_plain(path)["cells"] if cell["cell_type"] == "code"]
-    except CourseError:
-        return f"To use your answers from {path}, save it in this folder and run this cell again."
-    notebook = given_code(chapter) + statements(cells)
+        cells = read_plain(Path(f"{chapter}.ipynb"))["cells"]
+    except CourseError:  # Colab keeps no notebook on the disk
+        cells = []
+    found = programs(chapter, [cell["source"] for cell in cells if cell["cell_type"] == "code"])
     for name, check in checks.items():
-        if EXERCISES[name].answer and not again:
-            continue
-        others = {other: EXERCISES[other].dispatcher for other in chapter_checks(chapter) if other != name}
-        found = find(name, notebook, others)
-        for program, answer in zip(found.programs, found.answers, strict=False):
-            function = define(name, program, answer, others)[0]
-            if judge(check, function, seed=0).passed:
-                EXERCISES[name].answer = function
-                break
+        for program in found[name]:
+            if not EXERCISES[name].answer:
+                path = Path("my_answers", f"{name}.py")
+                answer, verdict = tried(as_a_module(chapter, name, program), path, chapter, check)
+                EXERCISES[name].answer = answer if verdict.passed else None
     passed = sum(bool(EXERCISES[name].answer) for name in checks)
-    return f"{path}: {passed} of your {count(len(checks), 'answer')} pass so far, and run here too."
+    return f"{chapter}: {passed} of your {count(len(checks), 'answer')} pass so far, and run here too."
 
 
 @dataclass
@@ -83,10 +81,13 @@ class WaitingRoom:
 
     def on_error(self, shell: Any, kind: type, error: Exception, trace: Any, tb_offset: Any = None) -> None:
         """IPython calls this in place of showing the traceback."""
-        if needs := self._needs(error):
+        if isinstance(error, KeyboardInterrupt):
+            say_interrupted(shell, kind, error)
+        elif needs := self._needs(error):
             chapter = self.awaited[needs]
             print(
-                f"This cell needs your `{needs}` from {chapter}.ipynb. Once that is saved, run this notebook again."
+                f"This cell needs your `{needs}` from {chapter}.ipynb. Once it has passed there, "
+                "run this notebook again."
                 if chapter
                 else f"This cell needs your `{needs}`, which comes below. It will run by itself once that passes."
             )
@@ -108,7 +109,7 @@ class WaitingRoom:
             result.error_in_exec = None  # so that Run All goes on
         elif re.match(r"check\(", source):
             for other in self.others:  # their answers may rest on the one that has just passed
-                carry_over(other, Path(f"{other}.ipynb"), again=False)
+                carry_over(other)
             self._run_what_is_ready()
 
     def _needs(self, error: BaseException | None) -> str:

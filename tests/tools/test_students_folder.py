@@ -109,7 +109,7 @@ def test_the_notebook_tells_the_truth_about_whose_code_ran(kernel):
     assert "✓" in run(CHECK) and "✓" in run(CHECK)
 
     assert run("check('nonsense')").count("\n") == 0
-    assert run("raise KeyboardInterrupt").strip() == "Interrupted. Run the cell again to go on."
+    assert run("raise KeyboardInterrupt").strip() == "Interrupted."
 
 
 @pytest.mark.parametrize("chapter", chapters())

@@ -35,27 +35,6 @@ def train(folder, settings=SETTINGS, resume=False, fail_at=None, validate=None):
     return model, fit(model, losses, draw, settings, validate, Run(folder, "toy", settings, resume))
 
 
-@pytest.mark.parametrize("changed", [False, True])
-def test_an_interrupted_cell_goes_on_unless_its_training_has_changed(changed):
-    def cell(fail_at=None, scale=1.0):
-        model, drawn = network(), []
-
-        def draw(step):
-            if step == fail_at:
-                raise KeyboardInterrupt
-            drawn.append(step)
-            return scale * torch.randn(8, 3)
-
-        fit(model, losses, draw, replace(SETTINGS, averaging=0.9))
-        return torch.cat([weight.flatten() for weight in model.parameters()]), drawn
-
-    whole, _ = cell(scale=1.0 + changed)
-    with pytest.raises(KeyboardInterrupt):
-        cell(fail_at=6)
-    again, drawn = cell(scale=1.0 + changed)
-    assert torch.equal(again, whole) and drawn[1] == (0 if changed else 6)
-
-
 def test_it_learns_and_logs(tmp_path):
     _, history = train(tmp_path, replace(SETTINGS, steps=200, validate_every=50))
     assert history[-1]["error"] < history[0]["error"] / 2
