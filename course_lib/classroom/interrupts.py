@@ -18,7 +18,7 @@ class _Waiting:
 
 
 _waiting: dict[str, _Waiting] = {}  # by the cell's text
-_cells: list[str] = []
+cells_run: list[str] = []
 
 
 def cell_begins(source: str, names: dict[str, Any]) -> None:
@@ -27,13 +27,15 @@ def cell_begins(source: str, names: dict[str, Any]) -> None:
     if waiting := _waiting.pop(source, None):
         now = _answers()
         changed = {name for name in now | waiting.answers if now.get(name) != waiting.answers.get(name)}
-        since = statements(_cells[waiting.since :])
-        changed |= _altered(since, names) & _inputs(statements([source]), statements(_cells[: waiting.since]))
+        since = statements(cells_run[waiting.since :])
+        changed |= _altered(since, names) & _inputs(
+            statements([source]), statements(cells_run[: waiting.since])
+        )
         if changed:
             print(f"Starting at step 0, since {', '.join(sorted(changed))} changed after the interruption.")
         else:
             pausing.running.earlier = waiting.trainings
-    _cells.append(source)
+    cells_run.append(source)
 
 
 def cell_ends() -> None:
@@ -44,7 +46,7 @@ def say_interrupted(shell: Any, kind: type, stop: BaseException, *_: Any, **__: 
     """IPython calls this in place of showing the traceback. Code that knows more puts a note on the exception."""
     said = ["Interrupted.", *getattr(stop, "__notes__", [])]
     if pausing.running and (trainings := pausing.running.resumable()):
-        _waiting[_cells[-1]] = _Waiting(trainings, _answers(), len(_cells))
+        _waiting[cells_run[-1]] = _Waiting(trainings, _answers(), len(cells_run))
         said.append("Run the cell again to go on.")
     print(*said, file=sys.stderr)
 

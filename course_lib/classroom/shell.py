@@ -22,6 +22,7 @@ def listen(at_the_start: Callable[[], None]) -> None:
     """From now on, call `at_the_start` before each cell, and answer an interrupt with one line."""
     if (shell := _shell()) and not _at_the_start:
         _at_the_start.append(at_the_start)
+        interrupts.cells_run.extend(cells_so_far())
         shell.events.register("pre_run_cell", _before)
         shell.events.register("post_run_cell", _after)
         shell.set_custom_exc((KeyboardInterrupt,), interrupts.say_interrupted)

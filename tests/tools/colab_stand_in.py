@@ -24,12 +24,14 @@ def upload():
 drive, files = types.SimpleNamespace(mount=mount), types.SimpleNamespace(upload=upload)
 """
 KERNEL = """
-import json, sys, types
-sys.modules["google.colab"] = colab = types.ModuleType("google.colab")
+import json, sys
+from importlib import machinery, util
+sys.modules["google.colab"] = colab = util.module_from_spec(machinery.ModuleSpec("google.colab", None))
 cells, stand_in = json.load(sys.stdin)
 exec(stand_in, vars(colab))
 from IPython.core.interactiveshell import InteractiveShell
 shell = InteractiveShell.instance()
+shell.run_line_magic("xmode", "Plain")
 for cell in cells:
     if not shell.run_cell(cell, store_history=True).success:
         sys.exit(1)

@@ -38,7 +38,7 @@ GO_ON = "Interrupted. Run the cell again to go on.\n"
 @pytest.fixture
 def run(monkeypatch, capsys):
     """Runs a cell, and interrupts it before the `at`th batch or validation. Returns what it says."""
-    for module, name in [(shell, "_at_the_start"), (interrupts, "_cells"), (interrupts, "_waiting")]:
+    for module, name in [(shell, "_at_the_start"), (interrupts, "cells_run"), (interrupts, "_waiting")]:
         monkeypatch.setattr(module, name, type(getattr(module, name))())
     monkeypatch.setattr(notebook, "_sitting", notebook._Sitting())
     monkeypatch.setenv("COURSE_VIEWERS", "stored")  # no progress bar
@@ -55,7 +55,7 @@ def run(monkeypatch, capsys):
         run.events, run.names = [], ipython.user_ns
         run.names["happen"] = happen
         capsys.readouterr()
-        ipython.run_cell(cell)
+        ipython.run_cell(cell, store_history=True)
         return "".join(capsys.readouterr())
 
     run(OPENING)
