@@ -22,9 +22,14 @@ def _chapter_code(chapter: str) -> list[Statement]:
 
 def given_code(chapter: str) -> list[Statement]:
     """The chapter's own imports, definitions and constants, for a student who has deleted or broken one."""
+    return set_up(_chapter_code(chapter))
+
+
+def set_up(code: list[Statement]) -> list[Statement]:
+    """The imports, definitions and constants among `code`."""
     return [
         statement
-        for statement in _chapter_code(chapter)
+        for statement in code
         if statement.kind in ("import", "definition")
         or (statement.binds and all(map(str.isupper, statement.binds)))
     ]
@@ -32,7 +37,11 @@ def given_code(chapter: str) -> list[Statement]:
 
 def own_code(chapter: str, notebook: list[Statement]) -> list[Statement]:
     """The statements that the student has written or changed."""
-    given = {statement.source for statement in _chapter_code(chapter)}
+    return not_among(_chapter_code(chapter), notebook)
+
+
+def not_among(code: list[Statement], notebook: list[Statement]) -> list[Statement]:
+    given = {statement.source for statement in code}
     return [statement for statement in notebook if statement.source not in given]
 
 

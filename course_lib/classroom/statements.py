@@ -23,6 +23,7 @@ _WRITE_FILE = re.compile(r"\s*%%(?:writefile|file) +(?P<append>-a +)?(?P<path>.+
 _RUN = re.compile(
     r"""get_ipython\(\)\.run_line_magic\('run', ['"](?:-[im] +)*['"]?(?P<stem>.+?)(?:\.py)?['" ]"""
 )
+_HARMLESS = {"time", "timeit", "capture", "prun", "writefile", "file", "matplotlib", "config", "who", "whos"}
 _STARTS = re.compile(r"^(?=(?:def|class|import|from) )", re.MULTILINE)
 
 
@@ -58,6 +59,15 @@ def statements(cells: list[str]) -> list[Statement]:
                 script = PurePath(f"{run['stem']}.py") if run else None
                 found += _of_cell(files[script]) if script and script in files else [statement]
     return found
+
+
+def magics_not_run(cells: list[str], parsed: list[Statement]) -> list[str]:
+    """The magics and shell lines that could have given a name its value. `parsed` has statements of those `cells`."""
+    text = "\n".join(statement.source for statement in parsed)
+    found = {f"%{name}" for name in re.findall(r"get_ipython\(\)\.run_line_magic\('(\w{1,30})'", text)}
+    found |= {f"!{name}" for name in re.findall(r"get_ipython\(\)\.(?:system|getoutput)\(.(\w{0,30})", text)}
+    found |= {magic[1] for cell in cells if (magic := re.match(r"\s*(%%\w{1,30})", cell))}
+    return sorted(name for name in found if name.lstrip("%") not in _HARMLESS)[:5]
 
 
 def _of_cell(cell: str) -> list[Statement]:

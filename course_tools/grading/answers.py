@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from course_lib.classroom.finding import checked_by, needed_by, own_code, readings
+from course_lib.classroom.finding import checked_by, needed_by, not_among, readings
 from course_lib.classroom.registry import BLANK
 from course_lib.classroom.sources import exercise_sources
 from course_lib.classroom.statements import Statement
@@ -28,6 +28,8 @@ _MEDDLING = re.compile(
 
 # Ways to give a name its value that following names from statement to statement does not see.
 _INDIRECT = re.compile(r"\Awhile |\bglobal |\b(?:globals|locals|vars|setattr|exec)\(|\bimport \*")
+
+_WRITES_A_MODULE = re.compile(r"open\('(\w+)\.py', '[wa]'\)\.write\(")  # as `statements` spells %%writefile
 
 
 @dataclass
@@ -68,6 +70,14 @@ def find(name: str, notebook: list[Statement], given: Collection[str]) -> Found:
     return found
 
 
+def with_own_modules(program: list[str], notebook: list[Statement]) -> list[str]:
+    """`program`, after the `%%writefile` cells that make modules, if it imports one of those."""
+    writes = [(found[1], one.source) for one in notebook if (found := _WRITES_A_MODULE.match(one.source))]
+    text = "\n".join(program)
+    imports_one = any(re.search(rf"\b(?:from|import) {module}\b", text) for module, _ in writes)
+    return [source for _, source in writes if imports_one] + program
+
+
 def is_isolated(found: Found, own: list[Statement], notebook: list[Statement]) -> bool:
     """Whether the answer rests on functions and imports alone, which none of the student's statements alters."""
     sources = {source for program in found.programs for source in program}
@@ -79,9 +89,12 @@ def is_isolated(found: Found, own: list[Statement], notebook: list[Statement]) -
     )
 
 
-def in_order(chapter: str, notebook: list[Statement]) -> list[Statement]:
-    """A run from the top: all that the student wrote, but of the chapter's training and plots only what that needs."""
-    own = set(own_code(chapter, notebook))
+def in_order(code: list[Statement], notebook: list[Statement]) -> list[Statement]:
+    """A run from the top: all that the student wrote, but of the chapter's training and plots only what that needs.
+
+    `code` is the chapter's, as students get it.
+    """
+    own = set(not_among(code, notebook))
     kept = {
         index for index, one in enumerate(notebook) if one.kind in ("import", "definition") or checked_by(one)
     }

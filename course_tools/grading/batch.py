@@ -1,176 +1,208 @@
-"""One run of `course grade`: which rows are still to mark, and the files that the marks go into.
+"""One run of `course grade`: which rows are still to mark, and how their marks get into the grade book.
 
-However a run ends, it leaves at least the marks that it found. A row goes only when its successor is there. An
---overwrite marks into a journal of its own, and takes the old book's place when it is complete. Whatever is
-replaced is copied first, and a book that someone has edited meanwhile is left alone.
+A row gives way only to a marked successor. Before the book shows any change, the old book is copied and the change
+is listed. New work goes into the book row by row, and a regrade all at once, when it is complete. The journal is
+written before the book, so a run may be killed at any moment.
 """
 
 import contextlib
-import tempfile
-import time
 from collections.abc import Generator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
-from course_lib.errors import CourseError
-from course_lib.files import read_bytes, replacing, write_text
+from course_lib.errors import CourseError, warn
+from course_lib.files import read_bytes, replacing
 from course_tools.grading import reports
-from course_tools.grading.collect import Submission
-from course_tools.grading.grade_book import grade_book
-from course_tools.grading.journal import VERSION, Journal, fingerprint, in_book_order
-from course_tools.grading.marking import digest, mark_all
-from course_tools.grading.marks import NOT_GRADED, OK, Marks
+from course_tools.grading.audit import Audit, audit, edited_projects
+from course_tools.grading.book_file import BookFile
+from course_tools.grading.changes import SETTINGS, change
+from course_tools.grading.conditions import Conditions
+from course_tools.grading.journal import (
+    CLOSED,
+    REGRADES,
+    VERSION,
+    Journal,
+    NewerJournal,
+    append_to_journal,
+    fingerprint,
+    in_book_order,
+    read_journal,
+    write_journal,
+)
+from course_tools.grading.marking import mark_all
+from course_tools.grading.marks import EARLIER_RELEASE, NOT_GRADED, OK, Marks
+from course_tools.grading.matching import matched
 from course_tools.grading.places import Places
-from course_tools.grading.runner import Conditions
+from course_tools.grading.submissions import Submission, digest
+from course_tools.grading.written_marks import kept_marks
 
-
-class _Edited(Exception):
-    """The grade book is not as this run left it."""
+ADJUST = "Changes to marks are safe in the adjustments file of `course gradebook`."
 
 
 class Batch:
     """grades.csv, and the files of `Places` beside it. Hold `places.locked()` around its use."""
 
-    def __init__(self, out: Path, conditions: Conditions) -> None:
+    def __init__(self, out: Path, conditions: Conditions, overwrite: bool = False) -> None:
         self.out, self.conditions, self.places = out, conditions, Places(out)
-        self.feedback, self.written = self.places.feedback, self.places.written
-        self.journal = Journal(self.places.journal, conditions)
-        self.rows: list[Marks] = []
-        self.regrading = out.exists() or self.journal.path.exists()  # unless `resume` says otherwise
-        self.upgraded = False  # the rows that were taken up were marked by another version's checks
+        self.settings = _settings_of(conditions)
+        regrade = (
+            overwrite and (out.exists() or self.places.journal.exists())
+        ) or self.places.regrade.exists()
+        self.regrading = regrade  # until the book has the new marks
         self.spared: list[Marks] = []  # results that would have put no mark in the place of a mark
-        self.copy: Path | None = None  # the folder that holds what this run has replaced
-        self.edited = False
-        self._books = {fingerprint(self._book())}  # what the CSV may hold, if nobody else has written it
+        self.book = BookFile(self.places)
+        self._audit = self._open()
+        self.rows = [*self._audit.rows, *(one.entry for one in self._audit.disputes if one.entry)]
+        self._entries = list(self.rows)  # the journal's: these, and whatever is to take their places
 
-    def resume(self, submissions: list[Submission]) -> list[Submission]:
-        """Take up the rows of an earlier run, and return the submissions that are new or have changed."""
-        unfinished = self.places.regrade.exists()
-        if unfinished or self.regrading:
-            record = Journal(
-                self.places.regrade if unfinished else self.journal.path, self.conditions
-            ).taken_up(self.out)
-            self.rows, self._books = record.rows, record.books
-            self.upgraded = record.settings.get(VERSION) != self.journal.version
-            if (
-                set(record.settings.get("wanted", []))
-                - {one.origin for one in submissions}
-                - {one.origin for one in self.rows}
-            ):
-                raise CourseError(
-                    f"{self.places.regrade}: an --overwrite of other submissions was cut short. Finish it with "
-                    "its own paths and --resume, or delete this file to stay with the earlier marks."
-                )
-        self.regrading = unfinished
-
-        earlier, self.rows, remaining = self.rows, [], []
-        origins = {one.origin for one in submissions}
-        for one in submissions:
-            own = digest(one)
-            moved = (
-                old
-                for old in earlier
-                if old.submission == one.name and old.origin not in origins and old.digest == own
-            )
-            old = next((old for old in earlier if old.origin == one.origin), None) or next(moved, None)
-            if old:
-                earlier = [other for other in earlier if other is not old]
-                name = max(old.submission, one.name, key=len) if old.origin == one.origin else one.name
-                self.rows.append(replace(old, submission=name, origin=one.origin, sender=one.sender))
-                one = replace(one, name=name)
-            elif any(other.submission == one.name and other.origin not in origins for other in earlier):
-                one = replace(one, name=_with_its_folder(one))  # a namesake from another folder has a row
-            if not old or old.digest != own or old.status.startswith(NOT_GRADED):
+    def still_to_mark(self, submissions: list[Submission]) -> list[Submission]:
+        """Those that are new, have changed, have no score, or have not been marked since the last --overwrite."""
+        self.settings[CLOSED] |= any(one.work and one.work.closed for one in submissions)
+        pairs, self.rows = matched(submissions, self.rows)
+        remaining = []
+        for one, old in pairs:
+            unchanged = old is not None and old.digest == digest(one)
+            if not old or not unchanged or self._is_stale(old) or old.status.startswith(NOT_GRADED):
                 remaining.append(one)
-            elif one.work and old.written:
-                self.rows[-1].outputs = one.work.outputs
-                self._keep_pictures(one, self.rows[-1])
-        self.rows = in_book_order(self.rows + earlier)  # with those that were not given this time
+            if old:
+                sender = one.sender if one.sender.known else old.sender
+                row = replace(old, submission=one.name, origin=one.origin, sender=sender)
+                if one.work and old.written and unchanged:
+                    row.outputs = one.work.outputs  # which the journal's first format lacks
+                    self._keep_pictures(one, row)
+                self._audit.typed[row.origin, row.written_key] = self._typed_for(old)
+                self._entries += [row] if row != old else []
+                self.rows.append(row)
+                self.regrading |= self._is_stale(old) and old.status == OK and one.work is not None
+        self.rows = in_book_order(self.rows)
+        self._require_successors({one.name for one in remaining if one.work})
         return remaining
 
     def mark(self, submissions: list[Submission], jobs: int) -> Generator[Marks, None, None]:
-        """Mark `submissions`. The CSV and a student's page are written after each, and all pages at the end."""
-        journal = Journal(self.places.regrade, self.conditions) if self.regrading else self.journal
+        """Mark `submissions`, and write the book and every page."""
         by_origin = {one.origin: one for one in submissions}
-        if fingerprint(book := self._book()) not in self._books and self.out.exists():
-            raise CourseError(f"{self.out}: it was edited just now, and is left alone. Run this again.")
-        journal.start(self.rows, book, list(by_origin) if self.regrading else [])
-        conditions = replace(self.conditions, set_before=self._set_before())
+        conditions = replace(self.conditions, set_before=self._set_before(), closed=self.settings[CLOSED])
+        if self.regrading:
+            self.book.copy_the_old()
+        write_journal(self.places.journal, Journal(self.settings, self._entries))
+        self.places.regrade.unlink(missing_ok=True)
         try:
-            if not self.regrading:
-                self._write_book()
             with contextlib.closing(mark_all(submissions, conditions, jobs)) as finished:
                 for marks in finished:
                     self._keep_pictures(by_origin[marks.origin], marks)
-                    self._take(marks, journal)
+                    self._take(replace(marks, settings=self.settings))
                     yield marks
-            if self.regrading and not any(marks.status.startswith(NOT_GRADED) for marks in self.rows):
-                self._copy_the_old()
-                journal.path.replace(self.journal.path)
-                self.regrading = False
+            fresh = [row for row in self.rows if row.status == OK and not self._is_stale(row)]
+            self._require_successors({row.submission for row in fresh})
+            self.regrading = False
         finally:
             if not self.regrading:
-                try:
-                    self._write_book()
-                finally:
-                    reports.write_pages(self.places, self.rows)
+                self._finish()
+
+    @property
+    def not_regraded(self) -> list[Marks]:
+        """The rows that still have the marks that they had before the last --overwrite."""
+        return [row for row in self.rows if row.status == OK and self._is_stale(row)]
+
+    def _open(self) -> Audit:
+        """Take up what an earlier run has left, as far as its book and its journal agree."""
+        journal = Journal(self.settings, [])
+        if self.out.exists() or self.places.journal.exists():
+            try:
+                journal = read_journal(self.places.journal)
+            except CourseError as error:
+                if isinstance(error, NewerJournal) or not self.regrading:
+                    raise
+        for key, name in SETTINGS.items() if not self.regrading else []:
+            if key != VERSION and journal.settings.get(key) != self.settings[key]:
+                raise CourseError(
+                    f"{self.places.journal}: its rows were marked with another {name}. "
+                    "Repeat that run's options, or mark everything again with --overwrite."
+                )
+        self.settings |= {
+            REGRADES: journal.settings[REGRADES] + self.regrading,
+            CLOSED: journal.settings[CLOSED],
+        }
+        if not self.out.exists():  # nothing vouches for the journal, so all that is given is marked again
+            self.settings[REGRADES] += bool(journal.entries)
+            return Audit(journal.rows)
+        try:
+            found = audit(self.out, journal.entries)
+            self.book.changes += edited_projects(self.places.projects, found.rows)
+        except CourseError:
+            if not self.regrading or journal.entries:
+                raise
+            return Audit()  # some other file, of which a copy is kept
+        for one in found.disputes:
+            if not self.regrading:
+                raise CourseError(
+                    f"{one.place}: {one.submission}: {one.what}. One of the two has been edited, and nothing "
+                    f"is changed. Undo the edit, or mark again with --overwrite. {ADJUST}"
+                )
+            score = one.score or "no score"
+            self.book.changes.append(f"{one.submission}: {one.what}. That row, with {score}, is replaced.")
+        known = [*found.rows, *(one.entry for one in found.disputes)]
+        if unused := ", ".join(row.submission for row in journal.rows if row not in known):
+            warn(f"{self.places.journal}: its marks for {unused} are not in the book, so they are not used.")
+        return found
+
+    def _require_successors(self, marked: set[str]) -> None:
+        """Stop if a row that has marks, and that only the book knows, would go with none in its place."""
+        for one in self._audit.disputes:
+            if one.has_marks and not any(f"/{name}".endswith(f"/{one.submission}") for name in marked):
+                raise CourseError(
+                    f"{one.place}: {one.submission}: {one.what}. It cannot be marked again from the paths given, "
+                    f"so nothing is changed. Give its notebook too, or delete the row. {ADJUST}"
+                )
+
+    def _is_stale(self, row: Marks) -> bool:
+        return row.settings.get(REGRADES, 0) < self.settings[REGRADES]
+
+    def _typed_for(self, row: Marks) -> dict[str, str]:
+        return self._audit.typed.get((row.origin, row.written_key), {})
 
     def _set_before(self) -> dict[str, dict[str, float]]:
         """Late work is marked out of the same exercises as the rest, even if an upgrade has added some."""
+        rows = [row for row in self.rows if row.outcomes and not self._is_stale(row)]
+        rows = [row for row in rows if not any(note.startswith(EARLIER_RELEASE) for note in row.notes)]
         return {
-            marks.chapter: {one.exercise: one.points for one in marks.outcomes if not one.private}
-            for marks in self.rows
-            if marks.outcomes
+            row.chapter: {one.exercise: one.points for one in row.outcomes if not one.private}
+            for row in sorted(rows, key=lambda row: -len(row.points))
         }
 
-    def _take(self, marks: Marks, journal: Journal) -> None:
+    def _take(self, marks: Marks) -> None:
         old = next((old for old in self.rows if old.origin == marks.origin), None)
-        if old and old.status == OK:
-            if marks.status != OK:
-                self.spared.append(marks)
-                return
-            self._copy_the_old()
-        rows = in_book_order([*(other for other in self.rows if other.origin != marks.origin), marks])
-        journal.add(marks, self._text(rows).encode())
-        self.rows = rows
+        if old and old.status == OK and marks.status != OK:
+            self.spared.append(marks)
+            return
+        if old:
+            self.book.changes += filter(None, [change(old, marks), self._written_marks_lost(old, marks)])
+        self._entries.append(marks)
+        self.rows = in_book_order([*(row for row in self.rows if row is not old), marks])
         if not self.regrading:
-            reports.write_own_feedback(self.places, rows, marks)
+            append_to_journal(self.places.journal, marks)
+            if old and old.status == OK:
+                self.book.copy_the_old()
+            reports.write_own_feedback(self.places, self.rows, marks)
             with contextlib.suppress(CourseError):  # Excel on Windows locks a file that it has open
-                self._write_book()
+                self.book.write(self.rows, self._audit.typed)
 
-    def _book(self) -> bytes:
-        return read_bytes(self.out) if self.out.exists() else b""
+    def _written_marks_lost(self, old: Marks, new: Marks) -> str:
+        if old.written_key == new.written_key:
+            return ""
+        row = (old.submission, old.chapter, old.written_key)
+        given = [f"{one.marks:g}" for one in kept_marks(self.places.given) if one.is_for(*row) and one.marks]
+        lost = ", ".join([*self._typed_for(old).values()] or given)
+        cause = "since the written answers have changed. Mark them again."
+        return lost and f"{new.submission}: its written mark of {lost} no longer counts, {cause}"
 
-    def _text(self, rows: list[Marks]) -> str:
-        pages = [f"{self.feedback.name}/{name}" for name in reports.page_names(rows)]
-        return grade_book(rows, pages, self.conditions.rules.seed)
-
-    def _write_book(self) -> None:
-        for marks, page in zip(self.rows, reports.page_names(self.rows), strict=True):
-            if not (self.feedback / page).exists():  # the book never names a page that is not there
-                reports.write_own_feedback(self.places, self.rows, marks)
-        text = self._text(self.rows)
-        self.journal.add(None, text.encode())
-        self._books.add(fingerprint(text.encode()))
-        try:
-            with replacing(self.out) as scratch:
-                scratch.write_bytes(text.encode())
-                if self.out.exists() and fingerprint(self._book()) not in self._books:
-                    raise _Edited
-        except _Edited:
-            self.edited = True
-            write_text(self.places.unedited, text)
-        except CourseError as error:
-            raise CourseError(f"{error} If it is open in a spreadsheet, close it and add --resume.") from None
-
-    def _copy_the_old(self) -> None:
-        if self.copy is None:
-            self.places.earlier.mkdir(exist_ok=True)
-            folder = Path(tempfile.mkdtemp(prefix=time.strftime("%Y-%m-%d %H%M%S "), dir=self.places.earlier))
-            for path in filter(Path.exists, [self.out, self.journal.path]):
-                with replacing(folder / path.name) as scratch:
-                    scratch.write_bytes(read_bytes(path))
-            self.copy = folder
+    def _finish(self) -> None:
+        write_journal(self.places.journal, Journal(self.settings, self._entries))
+        self.book.write(self.rows, self._audit.typed)
+        reports.write_pages(self.places, self.rows)
+        if not self.book.edited:
+            write_journal(self.places.journal, Journal(self.settings, self.rows))
 
     def _keep_pictures(self, submission: Submission, marks: Marks) -> None:
         shown = " ".join([*marks.written, *(output.text for output in marks.outputs)])
@@ -180,6 +212,14 @@ class Batch:
                     scratch.write_bytes(content)
 
 
-def _with_its_folder(submission: Submission) -> str:
-    parts = submission.origin.split("/")[-submission.name.count("/") - 2 :]
-    return f"{parts[0]}/{submission.name}"
+def _settings_of(conditions: Conditions) -> dict[str, Any]:
+    checks = sorted(Path(__file__).parent.with_name("checks").glob("*.py"))
+    return {
+        VERSION: fingerprint(b"".join(map(read_bytes, checks))),
+        "seed": conditions.rules.seed,
+        "rules": fingerprint(conditions.rules.source.encode()),
+        "timeout": conditions.limits.seconds,
+        "memory": conditions.limits.megabytes,
+        REGRADES: 0,
+        CLOSED: False,
+    }

@@ -3,21 +3,17 @@
 import base64
 import contextlib
 import hashlib
-import math
 import re
-from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 from urllib.parse import unquote
 
 from course_lib.classroom.notebook_file import tags
-from course_lib.classroom.outline import Question
 
 Pictures = dict[str, bytes]  # by file name, which is a hash of the contents
 PICTURE = "attachment:"  # in Markdown, what comes before that name
 LARGEST_PICTURE = 10 * 2**20  # bytes
 LONGEST_OUTPUT = 3000  # characters of a cell's saved output
-MOST_OUTPUTS = 60
 # By how a file starts. There is no SVG, which can hold scripts.
 _KINDS = {b"\x89PNG": "png", b"\xff\xd8\xff": "jpeg", b"GIF8": "gif", b"RIFF": "webp"}
 _IMG = re.compile(r"<img\b[^<>]*?\bsrc=[\"']([^\"'<>]*)[\"'][^<>]*>")
@@ -37,13 +33,6 @@ class Cell:
     saved: str = ""  # its outputs, as Markdown
     given: bool = False  # its id says that it came with the chapter
     answers: set[str] = field(default_factory=set)  # the questions whose answer it turned out to be part of
-
-
-@dataclass(frozen=True)
-class Output:
-    section: str  # the heading that it stands under
-    text: str  # Markdown
-    bears_on: list[str]  # the questions that are likely to be about it
 
 
 def read_cell(cell: dict[str, Any], pictures: Pictures) -> Cell:
@@ -68,39 +57,6 @@ def read_cell(cell: dict[str, Any], pictures: Pictures) -> Cell:
     text = _ATTACHED.sub(attached, _IMG.sub(r"![](\1)", text))
     text = _INLINE.sub(lambda found: _keep(found[1], pictures), text)
     return Cell(text, False, written, given=given)
-
-
-def outputs_for(questions: list[Question], cells: list[Cell]) -> list[Output]:
-    """Every saved output. A question bears on those in its answer, and the three that share most rare words with it."""
-    section, shown = "", []
-    for index, cell in enumerate(cells):
-        if not cell.is_code:
-            section = [section, *re.findall(r"^## (.*)", cell.text, re.MULTILINE)][-1][:100]
-        elif cell.saved:
-            comment = "".join(after.text[:600] for after in cells[index + 1 : index + 2] if not after.is_code)
-            shown.append(
-                (section, cell, _words(f"{cell.text[:5000]} {cell.saved} {comment.partition('#')[0]}"))
-            )
-    shown = shown[-MOST_OUTPUTS:]
-    spread = Counter(word for _, _, words in shown for word in words)
-    bears_on: list[list[str]] = [[] for _ in shown]
-    for question in questions:
-        about = f"{question.text} {question.rubric}"
-        wanted = _words(about)
-        named = re.findall(r"\d+", " ".join(re.findall(r"sections? [\d, and]+", about)))
-        scores = [
-            sum(math.log(len(shown) / spread[word]) for word in words & wanted)
-            + 10 * (section.partition(".")[0] in named)
-            + 10 * ("table" in wanted and "|" in cell.saved)
-            for section, cell, words in shown
-        ]
-        likeliest = sorted(range(len(shown)), key=lambda index: -scores[index])[:3]
-        for index, (_, cell, _) in enumerate(shown):
-            if index in likeliest or question.name in cell.answers:
-                bears_on[index].append(question.name)
-    return [
-        Output(section, cell.saved, names) for (section, cell, _), names in zip(shown, bears_on, strict=True)
-    ]
 
 
 def _output(output: dict[str, Any], pictures: Pictures) -> str:
@@ -131,7 +87,3 @@ def _keep(encoded: str | list[str], pictures: Pictures) -> str:
 
 def _text(lines: str | list[str]) -> str:
     return "".join(lines).encode(errors="replace").decode().replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _words(text: str) -> set[str]:
-    return {word.removesuffix("s") for word in re.findall(r"[a-z]{3,}", text.lower())}

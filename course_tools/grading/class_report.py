@@ -28,6 +28,7 @@ Runs = set[tuple[str, ...]]
 @dataclass(frozen=True)
 class Tally:
     title: str
+    set_for: int  # students
     passed: int
     blank: int
     verbatim: int
@@ -49,10 +50,17 @@ def write_class_report(path: Path, rows: list[Marks]) -> None:
     chapters, pairs = [], defaultdict(list)
     for chapter in sorted({marks.chapter for marks in rows if marks.status == OK}):
         own = [marks for marks in rows if (marks.chapter, marks.status) == (chapter, OK)]
-        best = list({marks.owner: marks for marks in sorted(own, key=lambda marks: marks.score)}.values())
-        mean = sum(marks.score for marks in best) / len(best)
+        best = list({marks.owner: marks for marks in sorted(own, key=lambda marks: marks.share)}.values())
+        most = max(marks.max_score for marks in best)  # an earlier release's notebook may have been set less
+        mean = most * sum(marks.share for marks in best) / len(best)
         chapters.append(
-            {"title": outline(chapter).title, "rows": best, "mean": mean, "tallies": tallies(best)}
+            {
+                "title": outline(chapter).title,
+                "rows": best,
+                "mean": mean,
+                "most": most,
+                "tallies": tallies(best),
+            }
         )
         for match in matches(own):
             pairs[frozenset([match.first.owner, match.second.owner])].append(match)
@@ -79,6 +87,7 @@ def tallies(rows: list[Marks]) -> list[Tally]:
         found.append(
             Tally(
                 f"{heading.number} {f'Your check: {private}' if private else heading.title}",
+                len(own),
                 passed,
                 len(own) - passed - len(advice),
                 0 if private else sum(name in marks.verbatim for marks in rows),

@@ -1,6 +1,8 @@
 """The CSV: a row for each submission, and a column for each exercise and each written question."""
 
+import re
 from collections import defaultdict
+from collections.abc import Mapping
 
 from course_tools.grading.marks import NOT_GRADED, Marks
 from course_tools.grading.spreadsheet import as_csv
@@ -10,26 +12,47 @@ FIRST = ["submission", "chapter", "score", "max_score", "status"]
 LAST = ["student", "student_id", "late", "verbatim", "notes", "feedback", "seed", "format"]
 WRITTEN = "written_"  # starts the columns after those: one for each written question, and then KEY
 KEY = "answers_key"
+REPEAT = re.compile(
+    r"^(?:not )?the best of \d+ under this name(?:; )?"
+)  # starts `notes`, and depends on other rows
+Typed = Mapping[tuple[str, str], dict[str, str]]  # written marks typed into the book, by origin and KEY
 
 
-def grade_book(rows: list[Marks], feedback: list[str], seed: int) -> str:
+def grade_book(rows: list[Marks], feedback: list[str], typed: Typed | None = None) -> str:
     """The CSV's text. `feedback` has each row's page."""
-    by_chapter = sorted(rows, key=lambda marks: marks.chapter)
-    exercises = dict.fromkeys(outcome.exercise for marks in by_chapter for outcome in marks.outcomes)
-    questions = dict.fromkeys(question.name for marks in by_chapter for question, _ in marks.answers)
-    table: list[list[str | float]] = [
-        [*FIRST, *exercises, *LAST, *(WRITTEN + name for name in questions), KEY]
+    by_chapter = sorted(rows, key=lambda marks: (marks.chapter, -len(marks.points)))
+    exercises = dict.fromkeys(name for marks in by_chapter for name in marks.points)
+    questions = dict.fromkeys(WRITTEN + one.name for marks in by_chapter for one, _ in marks.answers)
+    lines = [
+        cells_of(marks)
+        | {"notes": "; ".join(repeat + marks.notes), "feedback": page}
+        | (typed or {}).get((marks.origin, marks.written_key), {})
+        for marks, page, repeat in zip(rows, feedback, _repeats(rows), strict=True)
     ]
-    for marks, page, repeat in zip(rows, feedback, _repeats(rows), strict=True):
-        sender, points = marks.sender, marks.points
-        score: str | float = "" if marks.status.startswith(NOT_GRADED) else marks.score
-        fields: list[str | float] = [marks.submission, marks.chapter, score, marks.max_score, marks.status]
-        fields += [points.get(name, "") for name in exercises]
-        fields += [sender.name, sender.id, "late" * sender.late, " ".join(marks.verbatim)]
-        fields += ["; ".join(repeat + marks.notes), page, str(seed), FORMAT_VERSION]
-        written = {one.name: f"{'?' if text else 0} of {one.marks:g}" for one, text in marks.answers}
-        table.append([*fields, *(written.get(name, "") for name in questions), marks.written_key])
-    return as_csv(table)
+    questions |= dict.fromkeys(column for line in lines for column in line if column.startswith(WRITTEN))
+    columns = list(dict.fromkeys([*FIRST, *exercises, *LAST, *questions, KEY]))
+    return as_csv([columns, *([line.get(column, "") for column in columns] for line in lines)])
+
+
+def cells_of(marks: Marks) -> dict[str, str | float]:
+    """What a row says of itself, by column."""
+    return {
+        "submission": marks.submission,
+        "chapter": marks.chapter,
+        "score": "" if marks.status.startswith(NOT_GRADED) else marks.score,
+        "max_score": marks.max_score,
+        "status": marks.status,
+        **marks.points,
+        "student": marks.sender.name,
+        "student_id": marks.sender.id,
+        "late": "late" * marks.sender.late,
+        "verbatim": " ".join(marks.verbatim),
+        "notes": "; ".join(marks.notes),
+        "seed": str(marks.settings.get("seed", "")),
+        "format": FORMAT_VERSION,
+        **{WRITTEN + one.name: f"{'?' if text else 0} of {one.marks:g}" for one, text in marks.answers},
+        KEY: marks.written_key,
+    }
 
 
 def _repeats(rows: list[Marks]) -> list[list[str]]:
@@ -41,7 +64,7 @@ def _repeats(rows: list[Marks]) -> list[list[str]]:
             attempts[who, marks.chapter].append(index)
     notes: list[list[str]] = [[] for _ in rows]
     for indices in attempts.values():
-        best = max(indices, key=lambda index: (rows[index].score, not rows[index].sender.late))
+        best = max(indices, key=lambda index: (rows[index].share, not rows[index].sender.late))
         for index in indices if len(indices) > 1 else []:
             notes[index] = [f"{'the' if index == best else 'not the'} best of {len(indices)} under this name"]
     return notes

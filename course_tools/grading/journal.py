@@ -1,110 +1,73 @@
-"""The record of a batch: a line of JSON for each finished submission, which --resume carries on from."""
+"""What a grade book has no room for: the advice, code and written answers behind each of its rows.
 
-from __future__ import annotations
+The first line has the settings that new work is marked under, and each other line one submission's marks. A line
+counts only while the book agrees with it: see `audit.py`.
+"""
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from course_lib.classroom.outline import Heading, Question
 from course_lib.errors import CourseError
 from course_lib.files import read_bytes, write_text
-from course_tools.grading.cells import Output
 from course_tools.grading.marks import Marks, Outcome
+from course_tools.grading.relevant_outputs import Output
 from course_tools.grading.senders import Sender
 
-if TYPE_CHECKING:
-    from course_tools.grading.runner import Conditions
-
-FORMAT_VERSION = 2  # format 1 has no questions, headings or outputs in its rows, and no row replaces another
+# Rows of formats 1 and 2 have no settings of their own, and those of 1 no questions, headings or outputs.
+FORMAT_VERSION = 3
 VERSION = "version of the course"
+REGRADES = "regrades"  # how often --overwrite was given. A row with fewer is still to be marked again
+CLOSED = "closed"  # whether any notebook so far was of a closed lab
 
 
 @dataclass(frozen=True)
-class Record:
-    """What a journal holds."""
-
-    settings: dict[str, Any]
-    rows: list[Marks]
-    books: set[str]  # the hash of each grade book that it has written, or may replace
-
-
 class Journal:
-    """The first line has the settings. The others have marks, or the hash of a grade book that was written."""
+    settings: dict[str, Any]
+    entries: list[Marks]  # the oldest first
 
-    def __init__(self, path: Path, conditions: Conditions) -> None:
-        self.path = path
-        self.settings = {
-            "seed": conditions.rules.seed,
-            "rules": fingerprint(conditions.rules.source.encode()),
-            "timeout": conditions.limits.seconds,
-            "memory": conditions.limits.megabytes,
-        }
-        checks = sorted(Path(__file__).parent.with_name("checks").glob("*.py"))
-        self.version = fingerprint(b"".join(map(read_bytes, checks)))
-
-    def start(self, rows: list[Marks], book: bytes, wanted: Sequence[str] = ()) -> None:
-        """Begin afresh, with `rows` already finished and `book` as the grade book that is there now.
-
-        `wanted` has the origins of the submissions that must all be marked before the book is replaced.
-        """
-        first = {"format": FORMAT_VERSION, VERSION: self.version, **self.settings, "wanted": list(wanted)}
-        entries = [first, {"book": fingerprint(book)}, *({"marks": asdict(marks)} for marks in rows)]
-        write_text(self.path, "".join(json.dumps(entry) + "\n" for entry in entries))
-
-    def add(self, marks: Marks | None, book: bytes) -> None:
-        """Record finished marks, in place of any of the same origin, and the book that is about to be written."""
-        entry = {"book": fingerprint(book)} | ({"marks": asdict(marks), "replaces": True} if marks else {})
-        try:
-            with self.path.open("a", encoding="utf-8") as file:
-                file.write(json.dumps(entry) + "\n")
-        except OSError as error:
-            raise CourseError(
-                f"{self.path}: cannot be written ({error.strerror}). Free some space."
-            ) from error
-
-    def finished(self, book: Path) -> list[Marks]:
-        """The marks so far, if they were given under the same settings and `book` has not been edited since."""
-        return self.taken_up(book).rows
-
-    def taken_up(self, book: Path) -> Record:
-        """All that it holds, on the same conditions."""
-        if not self.path.exists():
-            raise CourseError(f"{self.path}: it is missing, so there is nothing to resume. Use --overwrite.")
-        record = read_journal(self.path)
-        for name, value in self.settings.items():
-            if record.settings.get(name) != value:
-                raise CourseError(
-                    f"{self.path}: its rows were marked with another {name}{' file' * (name == 'rules')}. "
-                    "Repeat that run's options, or mark everything again with --overwrite."
-                )
-        if book.exists() and fingerprint(read_bytes(book)) not in record.books:
-            raise CourseError(
-                f"{book}: it has been edited, and --resume would undo that. Rename your copy. "
-                "Changes to marks are safe in the adjustments file of `course gradebook`."
-            )
-        return record
+    @property
+    def rows(self) -> list[Marks]:
+        """The newest entry of each submission."""
+        return in_book_order({marks.origin: marks for marks in self.entries}.values())
 
 
-def read_journal(path: Path) -> Record:
+def read_journal(path: Path) -> Journal:
+    if not path.exists():
+        raise CourseError(f"{path}: it is missing, so there is nothing to resume. Use --overwrite.")
     try:
         # A line is whole once its newline is there; a run that was killed may have left half of one.
-        settings, *entries = map(json.loads, read_bytes(path).split(b"\n")[:-1])
-        if settings["format"] > FORMAT_VERSION:
-            raise CourseError(f"{path}: a newer version of the course wrote it. Grade with that version.")
-        rows: list[Marks] = []
-        for entry in (entry for entry in entries if "marks" in entry):
-            marks = _marks(entry["marks"])
-            rows = [*(old for old in rows if not entry.get("replaces") or old.origin != marks.origin), marks]
-        return Record(settings, in_book_order(rows), {entry.get("book") for entry in entries})
+        first, *lines = map(json.loads, read_bytes(path).split(b"\n")[:-1])
+        if first.pop("format") > FORMAT_VERSION:
+            raise NewerJournal(f"{path}: a newer version of the course wrote it. Grade with that version.")
+        settings = {REGRADES: 0, CLOSED: False} | {name: first[name] for name in first if name != "wanted"}
+        return Journal(settings, [_marks(line["marks"], settings) for line in lines if "marks" in line])
     except (ValueError, KeyError, TypeError, AttributeError):
         raise CourseError(f"{path}: it is damaged. Mark everything again with --overwrite.") from None
 
 
-def in_book_order(rows: list[Marks]) -> list[Marks]:
+class NewerJournal(CourseError):
+    """Not even --overwrite replaces one of these."""
+
+
+def write_journal(path: Path, journal: Journal) -> None:
+    first = json.dumps({"format": FORMAT_VERSION, **journal.settings}) + "\n"
+    write_text(path, first + "".join(map(_line, journal.entries)))
+
+
+def append_to_journal(path: Path, marks: Marks) -> None:
+    try:
+        with path.open("a", encoding="utf-8") as file:
+            file.write(_line(marks))
+    except OSError as error:
+        raise CourseError(f"{path}: cannot be written ({error.strerror}). Free some space.") from error
+
+
+def in_book_order(rows: Iterable[Marks]) -> list[Marks]:
     return sorted(rows, key=lambda marks: (marks.submission.casefold(), marks.origin, marks.digest))
 
 
@@ -112,9 +75,13 @@ def fingerprint(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()[:16]
 
 
-def _marks(fields: dict[str, Any]) -> Marks:
+def _line(marks: Marks) -> str:
+    return json.dumps({"marks": asdict(marks)}) + "\n"
+
+
+def _marks(fields: dict[str, Any], settings: dict[str, Any]) -> Marks:
     return replace(
-        Marks(**fields),
+        Marks(**{"settings": settings} | fields),
         sender=Sender(**fields["sender"]),
         outcomes=[Outcome(**outcome) for outcome in fields["outcomes"]],
         questions=[Question(**question) for question in fields.get("questions", [])],

@@ -6,11 +6,12 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from course_lib.classroom.outline import Heading, Question, outline
-from course_tools.grading.cells import Output
+from course_tools.grading.relevant_outputs import Output
 from course_tools.grading.senders import Sender
 
 OK = "ok"
 NOT_GRADED = "not graded: "  # starts a status that is this computer's fault, and not the student's
+EARLIER_RELEASE = "an earlier release's notebook, so marked without "  # starts a note
 ABSENT = "no function of this name was found. Was it renamed or deleted?"
 NOT_TRIED = "not tried, since the answer fails its public check."
 
@@ -48,6 +49,7 @@ class Marks:
     headings: dict[str, Heading] = field(default_factory=dict)  # by exercise
     outputs: list[Output] = field(default_factory=list)
     project: dict[str, Any] = field(default_factory=dict)  # its held-out score: see `projects.mark_project`
+    settings: dict[str, Any] = field(default_factory=dict)  # that it was marked under: see `journal.py`
 
     @property
     def who(self) -> str:
@@ -85,3 +87,8 @@ class Marks:
     @property
     def score(self) -> float:
         return sum(outcome.earned for outcome in self.outcomes)
+
+    @property
+    def share(self) -> float:
+        """Its score as a part of what it was set, by which the notebooks of two releases compare."""
+        return self.score / self.max_score if self.max_score else 0

@@ -22,7 +22,7 @@ class Places:
         self.report = beside("report.html")
         self.projects = beside("projects.csv")
         self.journal = beside("journal.jsonl")
-        self.regrade = beside("regrade.jsonl")  # the journal of an --overwrite, until that is complete
+        self.regrade = beside("regrade.jsonl")  # what an unfinished --overwrite left, up to journal format 2
         self.earlier = beside("earlier")
         self.unedited = beside("unedited.csv")
 

@@ -3,23 +3,21 @@
 import contextlib
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from course_lib.classroom.notebook_file import read_plain
-from course_lib.classroom.outline import WRITTEN_HEADING, Question, outline
+from course_lib.classroom.outline import Question, outline
 from course_lib.classroom.registry import chapters, released_exercises
 from course_lib.errors import CourseError
-from course_lib.paths import ROOT
 from course_systems.projects import WEIGHTS
-from course_tools.grading.added import QUESTION_HEADING, SECTION
-from course_tools.grading.cells import Cell, Output, Pictures, outputs_for, read_cell
+from course_tools.grading.added_exercises import NOT_MARKED, QUESTION_HEADING, SECTION, UNSEEN
+from course_tools.grading.cells import Pictures, read_cell
+from course_tools.grading.relevant_outputs import Output, outputs_for
+from course_tools.grading.written_answers import forget_reworded, written_answer
 
-LONGEST_ANSWER = 20_000  # characters of a written answer that are kept
 _BEGIN = re.compile(r"^[ \t]*begin\(\s*[\"'](\w+)[\"'](?:,\s*points=\{([^{}]*)\})?", re.MULTILINE)
 _POINTS = re.compile(r"[\"'](\w+)[\"']: *(\d{1,9}(?:\.\d+)?)")
-_NBGRADER_PLACEHOLDER = "YOUR ANSWER HERE"
-_AFTER_AN_ANSWER = (SECTION, QUESTION_HEADING, "progress()")  # how the cells start that are never part of one
 Added = Mapping[str, list[Question]]  # an instructor's written questions, by chapter
 
 
@@ -29,15 +27,23 @@ class Work:
 
     chapter: str
     code: list[str]  # the code cells
-    written: list[
-        str
-    ]  # an answer, perhaps empty, to each question of the chapter's, then of the instructor's
+    written: list[str]  # an answer, perhaps empty, to the chapter's questions and then the instructor's
     released_points: dict[str, float] | None  # what its `begin` was told, if an instructor changed the points
     outputs: list[Output] = field(default_factory=list, repr=False)
     pictures: Pictures = field(default_factory=dict, repr=False)  # those of the answers and of the outputs
     unknown_questions: bool = field(default=False, repr=False)  # it has some that the rules lack
     newer: list[str] = field(default_factory=list, repr=False)  # exercises that its release did not have yet
     weights: str = field(default="", repr=False)  # of a project's model, as its last `hand_in` left them
+    under_rules: bool = field(default=False, repr=False)  # it shows that it was released with a rules file
+
+    @property
+    def closed(self) -> bool:
+        """Whether it is of a closed lab."""
+        return any(re.search(r"^closed_lab\(", cell, re.MULTILINE) for cell in self.code)
+
+    def checks(self, exercise: str) -> bool:
+        """Whether it has that exercise's check."""
+        return any(re.search(rf"^check\([\"']{exercise}[\"']", cell, re.MULTILINE) for cell in self.code)
 
 
 def read_work(path: Path, name: str) -> Work:
@@ -72,27 +78,26 @@ def read_works(path: Path, name: str, added: Added) -> list[Work]:
             None if told is None else {exercise: float(worth) for exercise, worth in _POINTS.findall(told)}
         )
         given, more = outline(chapter).written, added.get(chapter, [])
-        _forget_reworded(own, chapter, notebook["metadata"].get("course"))
+        forget_reworded(own, chapter, _version(notebook["metadata"].get("course")))
         written = [
             # Its own part comes first. A student who joins two notebooks may move the question out of that.
-            _answer(own, question, len(given) == 1) or _answer(cells, question, False)
+            written_answer(own, question, len(given) == 1) or written_answer(cells, question, False)
             for question in given + more
         ]
-        unknown = sum(cell.text.startswith(QUESTION_HEADING) for cell in own) > len(more)
-        newer = _newer_exercises(chapter, notebook["metadata"].get("course"))
-        works.append(
-            Work(
-                chapter,
-                code,
-                written,
-                points,
-                outputs_for(given + more, own),
-                pictures,
-                unknown,
-                newer,
-                weights,
-            )
+        prose = "\n".join(cell.text for cell in own if not cell.is_code)
+        work = Work(
+            chapter,
+            code,
+            written,
+            points,
+            outputs_for(given + more, own),
+            pictures,
+            unknown_questions=sum(cell.text.startswith(QUESTION_HEADING) for cell in own) > len(more),
+            weights=weights,
+            under_rules=points is not None or any(sign in prose for sign in (SECTION, NOT_MARKED, UNSEEN)),
         )
+        newer = _newer_exercises(chapter, notebook["metadata"].get("course"))
+        works.append(replace(work, newer=[name for name in newer if not work.checks(name)]))
     return works
 
 
@@ -122,17 +127,6 @@ def _newer_exercises(chapter: str, made: object) -> list[str]:
     return [name for name in now if name not in had] if now.keys() & had else []
 
 
-def _forget_reworded(cells: list[Cell], chapter: str, made: object) -> None:
-    """If an upgrade has reworded the question since this notebook was set, its old words are no part of the answer."""
-    version = _version(made)
-    for cell in cells if version else []:
-        heading = WRITTEN_HEADING.search(cell.text)
-        if heading and cell.given and not any(one.text[:60] in cell.text for one in outline(chapter).written):
-            current = read_plain(ROOT / "notebooks" / f"{chapter}.ipynb")["metadata"]["course"]["generated"]
-            below = cell.text[heading.end() :].strip().partition("\n\n")[2]
-            cell.text = cell.text if version == current else f"{heading[0]}\n\n{below}"
-
-
 def _likeliest(code: list[str], labels: str) -> str | None:
     """The chapter whose exercises it defines most of; or else that it is labelled as."""
     defined = set(re.findall(r"^def (\w+)", "\n".join(code), re.MULTILINE))
@@ -140,33 +134,3 @@ def _likeliest(code: list[str], labels: str) -> str | None:
         chapters(), key=lambda name: (len(defined & outline(name).exercises.keys()), name in labels)
     )
     return likeliest if defined & outline(likeliest).exercises.keys() or likeliest in labels else None
-
-
-def _answer(cells: list[Cell], question: Question, only_one: bool) -> str:
-    """All that the student put between the question and the chapter's next cell, whatever its metadata."""
-    prose = {index: cell.text for index, cell in enumerate(cells) if not cell.is_code}
-    if question.added:
-        heading = re.compile(rf"^{QUESTION_HEADING}: `{question.name}`.*$", re.MULTILINE)
-        asking = [index for index, text in prose.items() if heading.search(text)]
-    else:
-        heading = WRITTEN_HEADING
-        asking = [index for index, text in prose.items() if question.text[:60] in text]
-        asking = asking or [index for index, text in prose.items() if only_one and heading.search(text)]
-    parts = []
-    if asking:
-        parts.append(heading.split(prose[asking[0]])[-1])  # some write below the question itself
-        for cell in cells[asking[0] + 1 :]:
-            first = cell.text.strip().partition("\n")[0]
-            next_section = cell.given and not cell.written and first.startswith("## ")
-            if next_section or (
-                first and (first == question.next_line or first.startswith(_AFTER_AN_ANSWER))
-            ):
-                break
-            parts.append(f"```python\n{cell.text}\n```" if cell.is_code and cell.text.strip() else cell.text)
-            cell.answers.add(question.name)
-    if only_one or question.added:
-        parts += [cell.text for cell in cells if cell.written == (question.name if question.added else "1")]
-    for given in (question.text, question.placeholder, question.rubric, _NBGRADER_PLACEHOLDER):
-        parts = [part.replace(given, "").strip() for part in parts]
-    answer = "\n\n".join(dict.fromkeys(filter(None, parts)))
-    return answer if len(answer) <= LONGEST_ANSWER else answer[:LONGEST_ANSWER] + " [cut short]"

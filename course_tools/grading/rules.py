@@ -10,9 +10,8 @@ import traceback
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from types import FunctionType
 
-from course_lib.classroom.judging import Verdict, judge
+from course_lib.classroom.judging import judge
 from course_lib.classroom.outline import Heading, Question, outline
 from course_lib.classroom.registry import (
     Answer,
@@ -27,8 +26,9 @@ from course_lib.errors import CourseError
 from course_lib.exercise import EXERCISES, Exercise
 from course_lib.files import read_text
 from course_lib.migrations.imports import upgrade_imports
-from course_tools.grading.added import PLACEHOLDER, AddedExercise
+from course_tools.grading.added_exercises import PLACEHOLDER, AddedExercise
 from course_tools.grading.grade_book import FIRST, LAST
+from course_tools.grading.references import try_reference
 
 FORMAT_VERSION = 1
 FILE_NAME = "<rules>"  # what tracebacks call the file
@@ -111,7 +111,7 @@ class Rules:
             name = reference.__name__
             _require_free(name, taken=[*exercise_sources(), *self.added, *FIRST, *LAST])
             _require_points(name, points)
-            self.added[name] = AddedExercise(chapter, name, title, text, points, minutes)
+            self.added[name] = AddedExercise(chapter, name, title, text, points, minutes, reference)
             EXERCISES[name] = Exercise(reference, reference)
             return reference
 
@@ -137,6 +137,11 @@ class Rules:
             raise CourseError(f"the question {name} needs its `text`, and any `rubric`, as strings.")
         text, rubric = inspect.cleandoc(text), inspect.cleandoc(rubric)
         questions.append(Question(text, PLACEHOLDER, rubric, marks, "", name))
+
+    @property
+    def has_secrets(self) -> bool:
+        """Whether the file holds anything that students are not given."""
+        return bool(self.private_checks or self.added or self.added_questions) or self.test_seed is not None
 
     def added_to(self, chapter: str) -> list[AddedExercise]:
         return [one for one in self.added.values() if one.chapter == chapter]
@@ -164,12 +169,6 @@ class Rules:
             if name not in self.drop
         } | {one.name: one.as_check() for one in self.added_to(chapter)}
 
-    def check(self, chapter: str, exercise: str, private: str = "") -> Check:
-        """An exercise's public check, or the private one of that name."""
-        if not private:
-            return (chapter_checks(chapter) | self.checks(chapter))[exercise]
-        return next(check for check in self.private_of(exercise) if check.name == private).as_check()
-
     def worth(self, chapter: str) -> dict[str, float]:
         """The points of each exercise that counts, with those of its private checks."""
         return {
@@ -190,10 +189,14 @@ class Rules:
 
 
 def load_rules(path: Path | None, seed: int | None = None) -> Rules:
-    """The rules in `path`, or the course's own. Each of its checks is tried on the reference first."""
-    source = read_text(path) if path else None
+    """The rules in `path`, or the course's own."""
+    return rules_from(read_text(path) if path else None, path, seed)
+
+
+def rules_from(source: str | None, path: Path | None, seed: int | None = None) -> Rules:
+    """The same, given the text of the file. Each of its checks is tried on the reference first."""
     try:
-        rules = parse_rules(source) if source is not None else Rules(format=FORMAT_VERSION)
+        rules = _executed(source) if source is not None else Rules(format=FORMAT_VERSION)
     except Exception as error:
         lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == FILE_NAME]
         cause = error if isinstance(error, CourseError) else f"{type(error).__name__}: {error}. Correct it."
@@ -217,7 +220,7 @@ def load_rules(path: Path | None, seed: int | None = None) -> Rules:
     return rules
 
 
-def parse_rules(source: str) -> Rules:
+def _executed(source: str) -> Rules:
     names: dict[str, object] = {"__name__": "__main__"}
     exec(compile(upgrade_imports(source), FILE_NAME, "exec"), names)
     made = [value for value in names.values() if isinstance(value, Rules)]
@@ -227,19 +230,6 @@ def parse_rules(source: str) -> Rules:
     for added in made[0].added.values():
         added.cells(source)  # to learn now whether it can be put in a notebook
     return made[0]
-
-
-def try_reference(check: Check, seed: int) -> Verdict:
-    """Judge a copy of the reference, as if a student had written it."""
-    return judge(check, reference_copy(check.name), seed)
-
-
-def reference_copy(name: str) -> Answer:
-    """The reference, with code of its own, so that a check does not take it for a call to the library."""
-    reference = EXERCISES[name].reference
-    copy = FunctionType(reference.__code__.replace(), reference.__globals__, closure=reference.__closure__)
-    copy.__defaults__, copy.__kwdefaults__ = reference.__defaults__, reference.__kwdefaults__
-    return copy
 
 
 def _require_points(name: str, points: float) -> None:

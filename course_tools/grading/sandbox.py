@@ -1,4 +1,4 @@
-"""How the worker is started: with a clean environment always, and inside bubblewrap where that works."""
+"""How the worker is started: with a clean environment always, and inside bubblewrap unless the grader does without."""
 
 import os
 import shutil
@@ -7,7 +7,10 @@ import sys
 import tempfile
 from pathlib import Path
 
+from course_lib.errors import CourseError
 from course_lib.paths import PACKAGE, PACKAGES, ROOT
+from course_tools.grading.scratch import require_room
+from course_tools.grading.unprivileged import NOBODY
 
 _SOFTWARE = (
     "bin",
@@ -17,6 +20,7 @@ _SOFTWARE = (
     "share",
     "pyvenv.cfg",
 )  # the parts of a prefix that Python needs
+_SOLUTIONS = ROOT / "solutions"  # which hold the rubrics
 _SYSTEM = ("/etc/ld.so.cache", "/etc/alternatives", "/etc/fonts", "/nix/store", "/sys/devices/system/cpu")
 
 
@@ -26,6 +30,7 @@ def why_no_sandbox() -> str:
         return "bubblewrap exists only on Linux"
     if shutil.which("bwrap") is None:
         return "bubblewrap is not installed"
+    require_room()
     trial = "from importlib.util import find_spec; assert find_spec('torch') and find_spec('course_lib')"
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -39,6 +44,22 @@ def why_no_sandbox() -> str:
     return f"bubblewrap does not work here ({said})" if done.returncode else ""
 
 
+def require_sandbox(opt_out: str, *private: Path) -> None:
+    """Stop unless bubblewrap works, and would hide the paths `private`. `opt_out` says how to do without."""
+    if obstacle := why_no_sandbox():
+        raise CourseError(
+            f"Students' code needs a sandbox, and {obstacle}. Grade on Linux, with the package bubblewrap. "
+            f"Or, in a virtual machine or an account that holds nothing else, {opt_out}: "
+            "answers can then read and change your files, the marks included."
+        )
+    for folder in _readable():
+        for path in private:
+            if path.resolve().is_relative_to(folder.resolve()) and not path.resolve().is_relative_to(
+                _SOLUTIONS
+            ):
+                raise CourseError(f"{path}: answers can read all that is in {folder}. Move it out of there.")
+
+
 def python(folder: Path, sandboxed: bool, *arguments: str) -> list[str]:
     """The command that runs Python. In the sandbox it can read software, and write to `folder` alone."""
     command = [sys.executable, "-P", "-B", *arguments]
@@ -46,8 +67,12 @@ def python(folder: Path, sandboxed: bool, *arguments: str) -> list[str]:
         return command
     wall = [shutil.which("bwrap") or "bwrap", "--unshare-all", "--cap-drop", "ALL", "--as-pid-1"]
     wall += ["--die-with-parent", "--new-session", "--proc", "/proc", "--dev", "/dev", "--remount-ro", "/dev"]
+    if os.getuid() == 0:
+        wall += ["--unshare-user", "--uid", str(NOBODY), "--gid", str(NOBODY)]
     for path in _readable():
         wall += ["--ro-bind-try", str(path), str(path)]
+    if _SOLUTIONS.exists():  # an installed copy has them inside its package
+        wall += ["--tmpfs", str(_SOLUTIONS), "--remount-ro", str(_SOLUTIONS)]
     return [*wall, "--bind", str(folder), str(folder), "--chdir", str(folder), "--remount-ro", "/", *command]
 
 
@@ -95,6 +120,6 @@ def _readable() -> list[Path]:
     if interpreter.is_symlink():
         prefixes.append((interpreter.parent / interpreter.readlink()).parent.parent)
     paths = [Path(prefix, part) for prefix in prefixes for part in _SOFTWARE]
-    paths += [*map(Path, _SYSTEM), *_package_folders(), *PACKAGES, ROOT / "assets", ROOT / "solutions"]
+    paths += [*map(Path, _SYSTEM), *_package_folders(), *PACKAGES, ROOT / "assets"]
     unique = {Path(os.path.abspath(path)) for path in paths if path.exists()}
     return sorted(path for path in unique if not unique & set(path.parents))

@@ -21,7 +21,7 @@ _COURSEWORK = re.compile(
 @dataclass(frozen=True)
 class Sender:
     name: str = ""
-    id: str = ""
+    id: str = ""  # Canvas's or Moodle's number; from Gradescope, the email, or else the school's number
     late: bool = field(default=False, compare=False)
     export: str = ""  # the folder or zip that holds their files, among the other students'
 

@@ -11,13 +11,13 @@ from torch import Tensor
 from course_lib.classroom.judging import Verdict, judge
 from course_lib.classroom.registry import Answer, Check
 from course_lib.exercise import EXERCISES
-from course_tools.grading.rules import reference_copy
+from course_tools.grading.references import reference_copy
 
 TAMPERED = "its code changes the check, which then cannot tell right from wrong. That earns nothing."
 _GUARDED = ("course_lib.classroom.judging", "course_lib.classroom.expect", "course_tools.grading.tasks")
 
 
-def sealed(check: Check, seed: int) -> Callable[[Answer], Verdict]:
+def guarded_judge(check: Check, seed: int) -> Callable[[Answer], Verdict]:
     """A judge that knows `check` as it is before any student's code has run: its parts, and answers that it refuses.
 
     It is a closure, so that there is no name under which a student's code could replace it.

@@ -2,8 +2,10 @@
 
 import __future__
 
+import base64
 import linecache
 import os
+import pickle
 import random
 import sys
 from collections.abc import Callable
@@ -13,15 +15,15 @@ from typing import Any
 import numpy as np
 import torch
 
-from course_lib.classroom.finding import checked_by, given_code, own_code
+from course_lib.classroom.finding import checked_by, not_among, set_up
 from course_lib.classroom.judging import Verdict
-from course_lib.classroom.registry import Answer, chapter_checks
-from course_lib.classroom.statements import Statement, statements
-from course_lib.errors import CourseError
-from course_lib.exercise import EXERCISES
-from course_tools.grading.answers import find, in_order, is_isolated, meddles, unusual
-from course_tools.grading.rules import FORMAT_VERSION, Rules, parse_rules, try_reference
-from course_tools.grading.tampering import sealed
+from course_lib.classroom.registry import Answer, Check, chapter_checks
+from course_lib.classroom.statements import Statement, magics_not_run, statements
+from course_lib.errors import CourseError, Withheld
+from course_lib.exercise import EXERCISES, Exercise
+from course_tools.grading.answers import find, in_order, is_isolated, meddles, unusual, with_own_modules
+from course_tools.grading.references import try_reference
+from course_tools.grading.tampering import guarded_judge
 
 LONGEST_ADVICE = 2000  # characters
 _UNDEFINED = "it could not be defined."
@@ -41,24 +43,41 @@ class _Quiet:
 class Tasks:
     def __init__(self) -> None:
         torch.set_num_threads(1)
-        self.chapter, self.seed, self.rules = "", 0, Rules(format=FORMAT_VERSION)
-        self.given: list[Statement] = []
+        self.chapter, self.seed = "", 0
+        self.code: list[Statement] = []  # the chapter's, as students get it
+        self.given: list[Statement] = []  # the part of that which an answer may lean on
+        self.marked: list[str] = []  # the exercises that are set
         self.exercises: list[str] = []  # the chapter's, dropped ones too, and the instructor's
         self.trials: dict[tuple[str, str], Callable[[Answer], Verdict]] = {}  # by exercise and private check
 
-    def prepare(self, chapter: str, rules: str, seed: int) -> None:
-        """Load a chapter, and run its checks once, so that no answer is charged for their lazy imports."""
-        self.chapter, self.seed = chapter, seed
-        self.rules = parse_rules(rules) if rules else self.rules
-        added = self.rules.added_to(chapter)
-        self.given = given_code(chapter) + statements([one.cells(rules).given for one in added])
-        self.exercises = [*chapter_checks(chapter), *(one.name for one in added)]
-        for name in self.rules.checks(chapter):
-            for private in ["", *(one.name for one in self.rules.private_of(name))]:
-                check = self.rules.check(chapter, name, private)
-                if not (verdict := try_reference(check, seed)).passed:
-                    raise CourseError(f"the reference for {name} fails here: {verdict.advice}")
-                self.trials[name, private] = sealed(check, seed)
+    def prepare(
+        self,
+        chapter: str,
+        seed: int,
+        marked: list[str],
+        code: list[str],
+        added: dict[str, str],
+        functions: str,
+    ) -> None:
+        """Load a chapter, and run its checks once, so that no answer is charged for their lazy imports.
+
+        The arguments are those of `clearance.briefing`, and come from the grader alone.
+        """
+        self.chapter, self.seed, self.marked, self.code = chapter, seed, marked, statements(code)
+        self.given = set_up(self.code) + statements(list(added.values()))
+        self.exercises = [*chapter_checks(chapter), *added]
+        references, tests = pickle.loads(base64.b64decode(functions))
+        for name in added:
+            reference = references.get(name) or _withheld(name)
+            EXERCISES[name] = Exercise(reference, reference)
+        checks = {(name, ""): check for name, check in chapter_checks(chapter).items() if name in marked}
+        checks |= {
+            (name, private): Check(name, 0, 0, "core", test) for (name, private), test in tests.items()
+        }
+        for (name, private), check in checks.items():
+            if not (verdict := try_reference(check, seed)).passed:
+                raise CourseError(f"the reference for {name} fails here: {verdict.advice}")
+            self.trials[name, private] = guarded_judge(check, seed)
 
     def import_all(self) -> None:
         """Import what the chapter does, once for all the reruns to come."""
@@ -68,15 +87,17 @@ class Tasks:
 
     def find(self, cells: list[str]) -> dict[str, Any]:
         written = statements(cells)
-        notebook, own, answers = self.given + written, own_code(self.chapter, written), {}
-        for name in self.rules.checks(self.chapter):
+        notebook, own, answers = self.given + written, not_among(self.code, written), {}
+        for name in self.marked:
             found = find(name, notebook, set(self.exercises) - {name})
+            found.programs = [with_own_modules(program, own) for program in found.programs]
             answers[name] = asdict(found) | {"isolated": is_isolated(found, own, notebook)}
-        return {"answers": answers, "meddles": meddles(own)}
+        return {"answers": answers, "meddles": meddles(own), "magics": magics_not_run(cells, own)}
 
     def judge(self, name: str, private: str, program: list[str], answer: str) -> dict[str, Any]:
         """Run `program`, then check the function that its statement `answer` defines."""
         self._seed()
+        sys.path.insert(0, os.getcwd())  # for a module that %%writefile makes
         references = {other: EXERCISES[other].dispatcher for other in self.exercises if other != name}
         report = self._reporter(name, private)
         return report(*define(name, program, answer, references))
@@ -88,7 +109,7 @@ class Tasks:
         """
         self._seed()
         sys.path.insert(0, os.getcwd())  # for a module that %%writefile makes
-        program = in_order(self.chapter, statements(cells))
+        program = in_order(self.code, statements(cells))
         # Its last check is the moment, unless it has none or is defined again below.
         moments = [index for index, one in enumerate(program) if checked_by(one) == name][-1:]
         if not moments or any(name in one.binds for one in program[moments[0] :]):
@@ -103,7 +124,7 @@ class Tasks:
         finally:
             for exercise in EXERCISES.values():
                 exercise.answer = exercise.experiment = None
-        own = [one.source for one in own_code(self.chapter, program[: moments[-1]])]
+        own = [one.source for one in not_among(self.code, program[: moments[-1]])]
         return result | {"unusual": " ".join(unusual(own))}
 
     def perform(
@@ -183,6 +204,15 @@ def define(name: str, program: list[str], answer: str, others: dict[str, Any]) -
     return function, [
         f"`{line[:80]}` raised {type(error).__name__}: {error}" for line, error in errors.items()
     ]
+
+
+def _withheld(name: str) -> Answer:
+    """Stands where an instructor's reference would, in a worker that is not told it."""
+
+    def absent(*args: Any, **kwargs: Any) -> Any:
+        raise Withheld(name)
+
+    return absent
 
 
 def _fresh_names() -> dict[str, Any]:

@@ -1,10 +1,11 @@
 """The process that runs students' code for a `SandboxRunner`, inside the sandbox if there is one.
 
 It imports a chapter once. On Linux each task then runs in a fresh fork, so the worker itself never sees a
-student's code and can serve the next one. Elsewhere tasks run in the worker, which serves one submission.
+student's code and can serve the next one. Elsewhere tasks run in the worker, which serves one submission. So they
+do if an import has started a thread, since the fork of a process with threads can deadlock.
 
-A request is a line of JSON, then `size` bytes of arguments. The reply is a line with the result, if the task
-gets that far, and a line that says it has ended. Both carry the request's ticket.
+A request is a line of JSON, then `size` bytes of arguments. The reply is a line that says the task has started, one
+with the result, if it gets that far, and one that says it has ended. All carry the request's ticket.
 """
 
 import ctypes
@@ -14,8 +15,11 @@ import sys
 import tempfile
 from typing import Any
 
+import psutil
+
 from course_tools.grading.limits import Limits, impose, own_limits
 from course_tools.grading.tasks import Tasks
+from course_tools.grading.unprivileged import become
 
 _PR_SET_DUMPABLE, _PR_SET_CHILD_SUBREAPER = 4, 36
 
@@ -33,6 +37,7 @@ def serve() -> None:
     while line := _read_line(requests):
         request = json.loads(line)
         if sys.platform != "linux" or not request["fork"]:
+            _step_down(request["user"])
             _carry_out(tasks, request, _read(requests, request["size"]), replies)
         elif child := os.fork():
             os.waitpid(child, 0)
@@ -40,16 +45,24 @@ def serve() -> None:
             try:
                 arguments = _read(requests, request["size"])
                 os.close(requests)
+                _step_down(request["user"])
                 os.chdir(tempfile.mkdtemp())
                 impose(Limits(**request["limits"]))
                 _carry_out(tasks, request, arguments, replies)
             finally:
                 os._exit(0)
-        _send(replies, {"ticket": request["ticket"], "ended": True, "sound": own_limits() == limits_at_first})
+        state = {"sound": own_limits() == limits_at_first, "threads": psutil.Process().num_threads()}
+        _send(replies, {"ticket": request["ticket"], "ended": True, **state})
+
+
+def _step_down(user: int | None) -> None:
+    if user is not None and os.getuid() != user:
+        become(user)
 
 
 def _carry_out(tasks: Tasks, request: dict[str, Any], arguments: bytes, replies: int) -> None:
     own_id = os.getpid()
+    _send(replies, {"ticket": request["ticket"], "started": True})
     try:
         reply = {"result": getattr(tasks, request["task"])(**json.loads(arguments))}
     except BaseException as error:

@@ -1,6 +1,5 @@
 """The lab for Gradescope: a folder for students, and the autograder to upload."""
 
-import json
 import stat
 import tempfile
 import zipfile
@@ -10,9 +9,8 @@ from course_lib.files import read_text, replacing
 from course_lib.paths import ROOT
 from course_tools.authoring.package import build_wheel
 from course_tools.grading.rules import Rules
+from course_tools.release.lab_file import Lab
 from course_tools.release.plain import write_lab
-
-FORMAT_VERSION = 1  # of lab.json
 
 SETUP = """\
 #!/usr/bin/env bash
@@ -34,6 +32,7 @@ elif ! $python -c 'import ensurepip'; then
 fi
 $python -m venv venv
 venv/bin/python -m pip install --no-cache-dir --constraint constraints.txt ./*.whl
+chmod -R a+rX venv  # answers run as the user nobody, who may read this and nothing else of the lab
 """
 
 RUN = """\
@@ -51,14 +50,14 @@ def write_gradescope(folder: Path, chapters: list[str], rules: Rules, closed: bo
     texts = {
         "setup.sh": SETUP,
         "run_autograder": RUN,
-        "lab.json": json.dumps({"format": FORMAT_VERSION, "chapters": chapters}) + "\n",
+        "lab.json": Lab(chapters, rules, closed).as_json(),
         "constraints.txt": read_text(versions) if versions.exists() else "",
-    } | ({"rules.py": rules.source} if rules.source else {})
+    }
     with replacing(folder / "autograder.zip") as scratch, zipfile.ZipFile(scratch, "w") as bundle:
         for name, text in texts.items():
             entry = zipfile.ZipInfo(name)
             entry.create_system = 3  # Unix, so that the mode counts even in a zip made on Windows
-            entry.external_attr = (stat.S_IFREG | (0o755 if text.startswith("#!") else 0o644)) << 16
+            entry.external_attr = (stat.S_IFREG | (0o755 if text.startswith("#!") else 0o600)) << 16
             bundle.writestr(entry, text)
         with tempfile.TemporaryDirectory() as elsewhere:
             whole = build_wheel(Path(elsewhere)) if closed else wheel  # marking needs the references

@@ -1,6 +1,7 @@
 """What the Gradescope bundle's `run_autograder` runs: mark submission/, and write results/results.json."""
 
 import json
+import os
 import sys
 import time
 from pathlib import Path
@@ -8,38 +9,58 @@ from typing import Any
 
 from course_lib.classroom.outline import Heading
 from course_lib.errors import CourseError
-from course_lib.files import read_text, write_text
-from course_tools.grading.collect import NO_NOTEBOOK, collect
-from course_tools.grading.marking import mark_all, only_chapters
+from course_lib.files import write_text
+from course_lib.paths import IN_CHECKOUT, ROOT
+from course_tools.grading.collect import collect
+from course_tools.grading.conditions import Conditions
+from course_tools.grading.marking import mark_all
 from course_tools.grading.marks import NOT_GRADED, OK, Marks, Outcome
-from course_tools.grading.rules import Rules, load_rules
-from course_tools.grading.runner import Conditions
+from course_tools.grading.rules import Rules
 from course_tools.grading.sandbox import why_no_sandbox
-from course_tools.release.for_gradescope import FORMAT_VERSION
+from course_tools.grading.scratch import ComputerFault
+from course_tools.grading.submissions import NO_NOTEBOOK, only_chapters
+from course_tools.grading.unprivileged import NOBODY
+from course_tools.release.lab_file import FORMAT_VERSION, read_lab
 
 
 def run(folder: Path) -> None:
     """`folder` is /autograder. What this prints, Gradescope shows to instructors alone."""
-    began = time.monotonic()
-    lab, rules_file = json.loads(read_text(folder / "source/lab.json")), folder / "source/rules.py"
-    if lab["format"] != FORMAT_VERSION:
-        raise CourseError(f"{folder}/source/lab.json: another version wrote it. Run `course release` again.")
-    rules = load_rules(rules_file if rules_file.exists() else None)
+    began, lab = time.monotonic(), read_lab(folder / "source/lab.json")
     try:
         submissions = only_chapters(
-            collect([folder / "submission"], rules.added_questions)[0], lab["chapters"]
+            collect([folder / "submission"], lab.rules.added_questions)[0], lab.chapters
         )
+    except ComputerFault:
+        raise
     except CourseError:
         submissions = []
     obstacle = why_no_sandbox()
-    print(f"No sandbox but the container: {obstacle}." if obstacle else "Running inside bubblewrap.")
-    rows = list(mark_all(submissions, Conditions(rules, sandboxed=not obstacle)))
+    if obstacle and os.getuid() != 0:
+        raise CourseError(
+            f"Answers cannot be contained, since {obstacle}. Run this as root, as Gradescope does."
+        )
+    if obstacle:
+        _lock(folder)
+    print("Answers run as the user nobody." if obstacle else "Answers run inside bubblewrap.")
+    user = NOBODY if obstacle else None
+    conditions = Conditions(lab.rules, sandboxed=not obstacle, user=user, closed=lab.closed, projects=False)
+    rows = list(mark_all(submissions, conditions))
     for marks in rows:
         if marks.status.startswith(NOT_GRADED):  # an autograder that fails is better than a zero that stands
             raise CourseError(marks.status)
         print(f"{marks.submission}: verbatim: {' '.join(marks.verbatim) or 'none'}", *marks.notes, sep="\n  ")
-    report = results(rows, lab["chapters"], rules) | {"execution_time": round(time.monotonic() - began)}
+    report = results(rows, lab.chapters, lab.rules) | {"execution_time": round(time.monotonic() - began)}
     write_text(folder / "results/results.json", json.dumps(report, indent=2) + "\n")
+
+
+def _lock(folder: Path) -> None:
+    """Leave other users only the installed software. Even the submission's metadata holds earlier, hidden results."""
+    (folder / "results").mkdir(exist_ok=True)
+    way_in = [folder, folder / "source", folder / "source/venv"]
+    rubrics = [] if IN_CHECKOUT else [ROOT / "solutions"]
+    for path in [*way_in, *folder.iterdir(), *(folder / "source").iterdir(), *rubrics]:
+        if path.exists() and not path.is_symlink():
+            path.chmod(path.stat().st_mode & (0o755 if path in way_in else 0o700))
 
 
 def results(rows: list[Marks], chapters: list[str], rules: Rules) -> dict[str, Any]:
@@ -59,7 +80,7 @@ def results(rows: list[Marks], chapters: list[str], rules: Rules) -> dict[str, A
         "test_output_format": "text",
         "test_name_format": "text",
         "stdout_visibility": "hidden",
-        "extra_data": {"format": FORMAT_VERSION, "seed": rules.seed},
+        "extra_data": {"format": FORMAT_VERSION},
         "tests": tests,
     }
 

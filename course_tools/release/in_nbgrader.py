@@ -1,39 +1,21 @@
-"""What the hidden tests of an nbgrader release call, while `nbgrader autograde` runs a student's notebook."""
+"""What the hidden tests of an nbgrader release call. They hold nothing private, since feedback pages show them.
 
-import contextlib
-import io
+The marking is done by `nbgrader_preprocessor.py`, which runs no cell. So `nbgrader autograde` reaches this only if
+it lacks the release's settings, and would then give full marks for any answer.
+"""
+
+import os
+import sys
 from typing import Any
 
-from course_lib.classroom.judging import Verdict, judge
-from course_lib.exercise import EXERCISES
-from course_tools.grading.marks import ABSENT, NOT_TRIED
-from course_tools.grading.rules import FORMAT_VERSION, Rules, parse_rules
-
-_passed: dict[str, Any] = {}  # the answers that passed their public checks
+UNCONFIGURED = (
+    "error: this lab is marked in a sandbox, by the lines in its nbgrader_config.py, which this course lacks. "
+    "Add them, or run `course release` again if the lab has none for MarkInSandbox.\n"
+)
 
 
-def autograde(
-    names: dict[str, Any], chapter: str, name: str, seed: int, private: str = "", rules: str = ""
-) -> None:
-    """Raise an AssertionError, which is how nbgrader knows a failure, unless the answer `name` passes.
-
-    `names` is the notebook's namespace. As in `course grade`, the other exercises use their references.
-    """
-    check = (parse_rules(rules) if rules else Rules(format=FORMAT_VERSION)).check(chapter, name, private)
-    answer = _passed.get(name) if private else names.get(name)
-    # This takes the place of the `check` below it in the cell, which the student may have redefined.
-    names["check"], names[name] = lambda name, test=None: None, EXERCISES[name].dispatcher
-    for exercise in EXERCISES.values():
-        exercise.answer = None
-    try:
-        with contextlib.redirect_stderr(io.StringIO()):  # nbgrader gives nothing to a cell that warns
-            missing = NOT_TRIED if private else ABSENT
-            verdict = Verdict(False, missing) if answer is None else judge(check, answer, seed)
-        if verdict.passed:
-            _passed[name] = answer
-    finally:
-        for other, function in _passed.items():
-            EXERCISES[other].answer = function
-    if not verdict.passed:
-        raise AssertionError(f"{name}: {verdict.advice}")
-    print(f"✓ {private or name}")
+def autograde(*arguments: Any, **options: Any) -> None:
+    """End the kernel, which makes nbgrader give the notebook no marks at all. An error would be a 0."""
+    if os.environ.get("NBGRADER_EXECUTION") == "autograde":
+        os.write(getattr(sys.stderr, "_original_stdstream_copy", 2), UNCONFIGURED.encode())  # past the kernel
+        os._exit(1)

@@ -12,7 +12,7 @@ from course_lib.classroom.outline import HEADING, WRITTEN_HEADING
 from course_lib.classroom.registry import chapter_checks, count
 from course_lib.classroom.sources import exercise_sources
 from course_lib.paths import ROOT
-from course_tools.grading.added import QUESTION_HEADING, SECTION
+from course_tools.grading.added_exercises import NOT_MARKED, QUESTION_HEADING, SECTION, UNSEEN
 from course_tools.grading.rules import Rules
 from course_tools.release.closed import close_notebook
 
@@ -33,7 +33,7 @@ def released(chapter: str, rules: Rules, closed: Sequence[str] = ()) -> Notebook
         if "check" in tags(cell) and "exercise" not in tags(kept[-1]):
             continue
         if "written" in tags(cell) and not rules.written:
-            kept[-1].source = WRITTEN_HEADING.sub("### To think about (not marked)", kept[-1].source)
+            kept[-1].source = WRITTEN_HEADING.sub(NOT_MARKED, kept[-1].source)
             continue
         if "exercise" in tags(cell):
             name = cell.metadata.exercise
@@ -92,5 +92,5 @@ def _details(chapter: str, name: str, rules: Rules) -> str:
         return "not set: it is solved for you, so read it and run it"
     check = rules.checks(chapter)[name]
     private = rules.worth(chapter)[name] - check.points
-    more = f", and {private:g} more from checks that you do not see" if private else ""
+    more = f", and {private:g} {UNSEEN}" if private else ""
     return f"{check.level}, {check.minutes} minutes, {count(check.points, 'point')}{more}"

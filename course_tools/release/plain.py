@@ -5,6 +5,7 @@ from pathlib import Path
 
 from course_lib.classroom.notebook_file import write_notebook
 from course_lib.classroom.outline import outline
+from course_systems.projects import PROJECTS
 from course_tools.authoring.package import build_wheel
 from course_tools.grading.pages import write_page
 from course_tools.grading.rules import Rules
@@ -46,6 +47,7 @@ def write_handout(
             "points": sum(rules.worth(chapter).values()),
             "minutes": sum(check.minutes for check in rules.checks(chapter).values()),
             "written": sum(question.marks for question in rules.questions(chapter)),
+            "project": chapter in PROJECTS,
             "private": any(rules.private_of(name) for name in rules.checks(chapter)),
         }
         for chapter in chapters

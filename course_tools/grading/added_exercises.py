@@ -12,6 +12,8 @@ from course_lib.errors import CourseError
 
 SECTION = "## From your instructor"  # heads what is added to a chapter
 QUESTION_HEADING = "### Your instructor's question"
+NOT_MARKED = "### To think about (not marked)"  # heads a written question that is not set
+UNSEEN = "more from checks that you do not see"  # in the heading of an exercise that has private checks
 PLACEHOLDER = "*Write your answer here.*"
 
 
@@ -30,6 +32,7 @@ class AddedExercise:
     text: str
     points: float
     minutes: int
+    reference: Answer
     test: Callable[[Answer], None] | None = None
 
     def as_check(self) -> Check:
