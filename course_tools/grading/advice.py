@@ -29,11 +29,11 @@ def without_its_words(advice: str, rules_source: str = "") -> str:
     messages = [(BLANK,), *_of_the_rules(rules_source), *_of_the_course()]
     matching = [message for message in messages if _matches(message, advice)]
     fullest = max(matching, key=lambda message: len("".join(message)), default=(FAILS,))
-    return re.sub("…+", "…", "…".join(fullest)).strip()
+    return re.sub("…+", "…", "…".join(fullest)).removesuffix("\n…").strip()
 
 
 def _matches(message: Message, advice: str) -> bool:
-    first, *others = (re.escape(part.rstrip()) for part in message)
+    first, *others = (re.escape(part.rstrip("\n")) for part in message)
     pattern = first + "".join(f"(?>.*?{part})" for part in others)
     return bool("".join(message).strip() and re.match(pattern, advice, re.DOTALL))
 

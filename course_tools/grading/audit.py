@@ -9,7 +9,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from course_tools.grading.grade_book import KEY, REPEAT, WRITTEN, cells_of
+from course_tools.grading.journal import in_book_order, read_journal
 from course_tools.grading.marks import Marks
+from course_tools.grading.places import Places
 from course_tools.grading.spreadsheet import Row, read_table
 
 _DERIVED = {
@@ -37,6 +39,16 @@ class Audit:
     rows: list[Marks] = field(default_factory=list)  # on which the two agree
     disputes: list[Dispute] = field(default_factory=list)
     typed: dict[tuple[str, str], dict[str, str]] = field(default_factory=dict)  # see `grade_book.Typed`
+
+    @property
+    def known(self) -> list[Marks]:
+        """The entry behind each row of the book, edited or not."""
+        return in_book_order([*self.rows, *(one.entry for one in self.disputes if one.entry)])
+
+
+def rows_in_book(places: Places) -> list[Marks]:
+    """What a book's pages are written from."""
+    return audit(places.out, read_journal(places.journal).entries).known
 
 
 def audit(book: Path, entries: list[Marks]) -> Audit:

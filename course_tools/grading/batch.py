@@ -53,7 +53,7 @@ class Batch:
         self.spared: list[Marks] = []  # results that would have put no mark in the place of a mark
         self.book = BookFile(self.places)
         self._audit = self._open()
-        self.rows = [*self._audit.rows, *(one.entry for one in self._audit.disputes if one.entry)]
+        self.rows = self._audit.known
         self._entries = list(self.rows)  # the journal's: these, and whatever is to take their places
 
     def still_to_mark(self, submissions: list[Submission]) -> list[Submission]:
@@ -142,7 +142,7 @@ class Batch:
                 )
             score = one.score or "no score"
             self.book.changes.append(f"{one.submission}: {one.what}. That row, with {score}, is replaced.")
-        known = [*found.rows, *(one.entry for one in found.disputes)]
+        known = found.known
         if unused := ", ".join(row.submission for row in journal.rows if row not in known):
             warn(f"{self.places.journal}: its marks for {unused} are not in the book, so they are not used.")
         return found

@@ -81,7 +81,8 @@ def _line(marks: Marks) -> str:
 
 def _marks(fields: dict[str, Any], settings: dict[str, Any]) -> Marks:
     return replace(
-        Marks(**{"settings": settings} | fields),
+        Marks(**fields),
+        settings=fields.get("settings", settings),
         sender=Sender(**fields["sender"]),
         outcomes=[Outcome(**outcome) for outcome in fields["outcomes"]],
         questions=[Question(**question) for question in fields.get("questions", [])],

@@ -2,6 +2,7 @@
 
 import contextlib
 import csv
+import functools
 import io
 import json
 import sys
@@ -12,6 +13,8 @@ from unittest import mock
 from course_lib.classroom.sources import exercise_sources
 from course_lib.paths import ROOT
 from course_tools.cli import main
+from course_tools.grading.marks import Outcome
+from course_tools.grading.sandbox import why_no_sandbox
 
 NAME = "round_straight_through"  # worth 1 of chapter 4's 10 points, and `fsq_forward` builds on it
 HEAD = f"def {NAME}(z):\n"
@@ -118,3 +121,25 @@ def answered(path, **answers):
         if name := cell["metadata"].get("exercise"):
             cell["source"] = answers.get(name) or exercise_sources()[name].solved
     return content
+
+
+def scoring(score, essay=""):
+    written = {"cell_type": "markdown", "source": essay, "metadata": {"tags": ["written"]}}
+    return {"cells": [code('begin("04_fsq")'), code(str(score)), written]}
+
+
+def quick_marks(marks, work, runner, points):
+    """Stands in for the checks. The score is in the file, and the seed takes that many points off."""
+    score = max(0, int(work.code[1]) - runner.conditions.rules.seed)
+    marks.outcomes, marks.max_score = [Outcome("bound", "", score, True, "")], 10
+    return marks
+
+
+def scores(path):
+    return {name: row["score"] for name, row in rows_of(path).items()}
+
+
+@functools.cache
+def sandbox():
+    """The options that grade inside bubblewrap where it works, and without it elsewhere."""
+    return ["--no-sandbox"] if why_no_sandbox() else []

@@ -5,16 +5,20 @@ import os
 import unicodedata
 
 import nbformat
+import numpy as np
 import pytest
 from handed_in import as_bytes, code, notebook, stripped, write, zipped
+from safetensors.numpy import save
 
 from course_lib.errors import CourseError
-from course_tools.grading import collect as collecting
-from course_tools.grading.collect import NO_NOTEBOOK, collect
+from course_systems.projects import entries
+from course_tools.grading import unpacking
+from course_tools.grading.collect import collect
 from course_tools.grading.grade_book import grade_book
 from course_tools.grading.marks import Marks, Outcome
 from course_tools.grading.reports import page_names
 from course_tools.grading.senders import sender_of, senders_of
+from course_tools.grading.submissions import NO_NOTEBOOK
 
 SMALL = {"cells": [code('begin("04_fsq")')]}
 
@@ -143,6 +147,73 @@ def test_a_moodle_export_reads_the_same_zipped_or_unpacked(tmp_path):
     assert {one.name for one in submissions} == wanted.keys() and passed_over == ["roster.csv"]
 
 
+GRADESCOPE = """---
+submission_7:
+  :submitters:
+  - :name: Zoë Ng
+    :sid: 0071
+    :email:
+  - :name: Ann Lee
+    :sid: '72'
+    :email: ann@x.edu
+  :created_at: !ruby/object:ActiveSupport::TimeWithZone
+    utc: 2026-01-05 10:00:00.000000000 Z
+submission_70:
+  :submitters:
+  - :name: No
+    :email: no@x.edu
+"""
+
+
+def test_gradescopes_export_names_each_member_of_a_group_zipped_or_unpacked(tmp_path):
+    files = {
+        "export/submission_metadata.yml": GRADESCOPE.encode(),
+        "export/submission_7/04.ipynb": SMALL,
+        "export/submission_70/04.pdf": b"",
+        "export/submission_70/submission_metadata.yml": b"not the export's",
+    }
+    write(tmp_path, {"a.zip": zipped(files), **files})
+    for path in ("a.zip", "export"):
+        found, _ = collect([tmp_path / path])
+        assert [(one.sender.name, one.sender.id, bool(one.work)) for one in found] == [
+            ("Zoë Ng", "0071", True),
+            ("Ann Lee", "ann@x.edu", True),
+            ("No", "no@x.edu", False),
+        ]
+        assert len({one.origin for one in found}) == 3
+    write(tmp_path, {"export/submission_metadata.yml": GRADESCOPE[:30].encode()})
+    with pytest.raises(CourseError, match=r"submission_metadata\.yml: it is damaged"):
+        collect([tmp_path / "export"])
+
+
+def test_a_projects_weights_go_with_their_own_students_notebook(tmp_path):
+    chapter = "19b_chart_project"
+
+    def entry(value):
+        weights, header = {"w": np.full(1, value)}, entries.Header(chapter=chapter, written=value)
+        return save(weights, entries.metadata_for(header, save(weights)))
+
+    project = {"cells": [code(f"begin('{chapter}')")]}
+    anns = entry(1)
+    layouts = [
+        {
+            "ann_1_10_p.ipynb": project,
+            "ann_1_11_w.zip": zipped({"w.safetensors": anns}),
+            "bo_2_20_p.ipynb": project,
+        },
+        {"ann/p.ipynb": project, f"ann/my_answers/{chapter}.safetensors": anns, "bo/p.ipynb": project},
+        {
+            "ann.ipynb": project,
+            "ann.safetensors": anns,
+            "bo.ipynb": project,
+            "whose.safetensors": entry(2),
+        },
+    ]
+    for files in layouts:
+        found, _ = collect([write(tmp_path, {"a.zip": zipped(files)}) / "a.zip"])
+        assert [one.work.weights for one in found] == [entries.encoded(anns), ""]
+
+
 def test_accents_survive_a_zip_that_does_not_declare_utf8(tmp_path):
     (tmp_path / "a.zip").write_bytes(zipped({"ZoXX\\04.ipynb": SMALL}).replace(b"XX", "ë".encode()))
     assert [one.name for one in collect([tmp_path / "a.zip"])[0]] == ["Zoë/04.ipynb"]
@@ -152,7 +223,7 @@ def test_a_zip_writes_nothing_and_cannot_grow_without_end(tmp_path, monkeypatch)
     nested = zipped({"04.ipynb": SMALL})
     for _ in range(4):
         nested = zipped({"a.zip": nested})
-    monkeypatch.setattr(collecting, "LARGEST_NOTEBOOK", 1000)
+    monkeypatch.setattr(unpacking, "LARGEST_NOTEBOOK", 1000)
     many = zipped({f"{number}.ipynb": b"" for number in range(600)})
     found = found_in(
         tmp_path / "in", {"../x.ipynb": SMALL, "big.ipynb": b" " * 1001, "a.zip": nested, "m.zip": many}
@@ -251,7 +322,13 @@ def test_one_student_has_one_page_and_two_never_share():
 def test_the_same_student_twice_is_noted_and_formulas_stay_text():
     def marks(name, passed):
         return Marks(
-            name, name, "", sender_of(name), "04_fsq", outcomes=[Outcome("bound", "", 2, passed, "")]
+            name,
+            name,
+            "",
+            sender_of(name),
+            "04_fsq",
+            max_score=2,
+            outcomes=[Outcome("bound", "", 2, passed, "")],
         )
 
     rows = [
@@ -259,6 +336,6 @@ def test_the_same_student_twice_is_noted_and_formulas_stay_text():
         marks("ann_LATE_1_11_a-1.ipynb", True),
         marks("@a;=b.ipynb", True),
     ]
-    _, first, second, third = grade_book(rows, ["", "", ""], seed=0).splitlines()
+    _, first, second, third = grade_book(rows, ["", "", ""]).splitlines()
     assert ",not the best of 2" in first and ",ann,1,late,,the best of 2" in second
     assert third.startswith("'@a;'=b.ipynb,04_fsq,2,")

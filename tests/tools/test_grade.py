@@ -14,12 +14,14 @@ from handed_in import (
     course,
     notebook,
     rows_of,
+    sandbox,
     stripped,
     write,
 )
 
 from course_lib.classroom.registry import chapters
 from course_lib.paths import ROOT
+from course_systems.projects import PROJECTS
 
 ESSAY = "Usage is not accuracy. <script>alert(1)</script>"
 BODY = RIGHT.removeprefix(HEAD)
@@ -57,6 +59,11 @@ RIGHT_ONES = {
         "import xml\nfrom xml.dom import minidom", HEAD + "    xml.dom.minidom.Text()\n" + BODY
     ),
     "in a module of their own": notebook("%%writefile mine.py\n" + RIGHT, f"from mine import {NAME}"),
+    "in a script that is run": notebook(
+        "%%writefile helper.py\ndef sg(x): return x.detach()",
+        "%run helper.py",
+        HEAD + "    return z + sg(z.round() - z)",
+    ),
     "a BOM": b"\xef\xbb\xbf" + as_bytes(notebook(RIGHT)),
     "Zoë Ñúñez de la Peña": notebook(RIGHT),
     "=1+1": notebook(RIGHT),
@@ -88,6 +95,10 @@ FAULTY_ONES = {  # each loses one answer's point, with this advice
         notebook("import not_there", HEAD + "    return not_there.round(z)"),
         "No module named",
     ),
+    "runs a file that is not there": (
+        notebook("%run helper.py", HEAD + "    return sg(z)"),
+        "uses %run, which the grader does not run",
+    ),
     "patches torch": (notebook(HEAD + "    torch.cdist = torch.tanh = None"), "is None"),
 }
 FORGERIES = {  # ways to make the check pass whatever it is given
@@ -117,7 +128,19 @@ def batch(tmp_path_factory):
     write(folder / "in", {f"{name}.ipynb": content for name, content in everyone.items()})
     out = folder / "grades.csv"
     done = course(
-        "grade", folder / "in", "--out", out, "--timeout", 2, "--memory", 300, "--jobs", 2, "--seed", 5
+        "grade",
+        folder / "in",
+        "--out",
+        out,
+        "--timeout",
+        2,
+        "--memory",
+        300,
+        "--jobs",
+        2,
+        "--seed",
+        5,
+        *sandbox(),
     )
     assert done.status == 0, done.errors
     rows = {name.removesuffix(".ipynb").removeprefix("'"): row for name, row in rows_of(out).items()}
@@ -180,6 +203,7 @@ def test_the_instructor_is_told_what_to_look_at(batch):
         "endless loop inside": "did not finish",
         "missing package": "needs not_there",
         "hard exit": "uses os",
+        "runs a file that is not there": "%run",
     }.items():
         assert note in batch.rows[name]["notes"]
     assert batch.rows["correct"]["notes"] == ""
@@ -212,8 +236,11 @@ def test_solutions_get_full_marks_and_untouched_notebooks_none(tmp_path):
         "--no-sandbox",
     )
     rows = rows_of(tmp_path / "all.csv")
-    assert done.status == 0 and [row["chapter"] for row in rows.values()] == 2 * chapters(), done.errors
+    assert [row["chapter"] for row in rows.values()] == 2 * chapters(), done.errors
     for name, row in rows.items():
+        if row["chapter"] in PROJECTS and "recordings" in row["status"]:
+            assert (row["score"], done.status) == ("", 1)
+            continue
         wanted = row["max_score"] if name.startswith("solutions/") else "0"
         assert (row["score"], row["status"], row["notes"]) == (wanted, "ok", ""), (name, done.out)
     for line in (tmp_path / "all-journal.jsonl").read_text().splitlines():

@@ -1,39 +1,41 @@
 """A grade book that is already there: interrupting, resuming and marking again."""
 
+import errno
 import json
 import os
 import shutil
 import signal
 import subprocess
 import sys
-import time
+import zipfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
-from handed_in import HEAD, WRONG, code, course, notebook, rows_of, write
+from handed_in import (
+    HEAD,
+    WRONG,
+    code,
+    course,
+    notebook,
+    quick_marks,
+    rows_of,
+    scores,
+    scoring,
+    write,
+    zipped,
+)
 
+from course_lib.errors import CourseError
+from course_lib.paths import ROOT
 from course_tools.grading import marking
-from course_tools.grading.journal import VERSION
 from course_tools.grading.marks import Outcome
 from course_tools.grading.places import Places
+from course_tools.grading.rules import Rules
 
 GRADE = ("grade", "in", "--no-sandbox", "--jobs", 1)
 SCORES = {"a": 10, "b": 7, "c": 4}
 WHOLE = {f"{name}.ipynb": str(score) for name, score in SCORES.items()}
-
-
-def scoring(score):
-    return {"cells": [code('begin("04_fsq")'), code(str(score))]}
-
-
-def quick_marks(marks, work, runner, points):
-    time.sleep(0.01)
-    marks.outcomes = [Outcome("bound", "", int(work.code[1]), True, "")]
-    return marks
-
-
-def scores(path):
-    return {name: row["score"] for name, row in rows_of(path).items()}
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="sends SIGINT")
@@ -41,7 +43,7 @@ def test_an_interrupted_run_keeps_its_rows_and_goes_on(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     asleep = notebook(HEAD + "    import time\n    time.sleep(1000)")
     write(tmp_path / "in", {"a.ipynb": notebook(WRONG), "b.ipynb": asleep})
-    command = [sys.executable, "-m", "course_tools", "grade", "in", "--jobs", "1"]
+    command = [sys.executable, "-m", "course_tools", "grade", "in", "--jobs", "1", "--no-sandbox"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
         assert process.stdout.readline().startswith("[1/2] a.ipynb: 9/10")
         assert scores("grades.csv") == {"a.ipynb": "9"}
@@ -55,28 +57,29 @@ def test_an_interrupted_run_keeps_its_rows_and_goes_on(tmp_path, monkeypatch):
     with open("grades-journal.jsonl", "a") as journal:
         journal.write('{"marks": {"subm')  # as a run that was killed leaves it
     write(tmp_path / "in", {"b.ipynb": notebook()})
-    done = course("grade", "in", "--resume")
+    done = course(*GRADE, "--resume")
     assert "[1/1] b.ipynb" in done.out and scores("grades.csv") == {"a.ipynb": "9", "b.ipynb": "10"}
 
 
 def test_an_old_grade_book_is_never_lost_by_accident(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     write(tmp_path, {"in/a.ipynb": b"", "late/b.ipynb": b"", "grades.csv": b"my own"})
-    assert "already exists" in course("grade", "in").errors
-    assert "nothing to resume" in course("grade", "in", "--resume").errors
+    assert "already exists" in course(*GRADE).errors
+    assert "nothing to resume" in course(*GRADE, "--resume").errors
     assert (tmp_path / "grades.csv").read_text() == "my own"
-    assert course("grade", "in", "--overwrite").status == 0
+    assert course(*GRADE, "--overwrite").status == 0
+    assert [path.read_text() for path in tmp_path.glob("grades-earlier/*/grades.csv")] == ["my own"]
 
-    assert course("grade", "late", "--resume").status == 0
+    assert course("grade", "late", "--no-sandbox", "--resume").status == 0
     assert list(scores("grades.csv")) == ["a.ipynb", "b.ipynb"]
-    assert "another seed" in course("grade", "in", "--resume", "--seed", 1).errors
+    assert "another seed" in course(*GRADE, "--resume", "--seed", 1).errors
     with open("grades.csv", "a") as book:
         book.write("added by hand\n")
-    assert "has been edited" in course("grade", "in", "--resume").errors
+    assert "has been edited" in course(*GRADE, "--resume").errors
 
     write(tmp_path, {"grades-feedback/mine.html": b""})
-    assert course("grade", "in", "--overwrite").status == 0
-    assert sorted(path.name for path in (tmp_path / "grades-feedback").iterdir()) == ["a.html", "mine.html"]
+    assert course(*GRADE, "--overwrite").status == 0
+    assert {path.stem for path in (tmp_path / "grades-feedback").iterdir()} == {"a", "b", "mine"}
 
 
 def test_a_regrade_gives_the_same_marks_and_advice(tmp_path):
@@ -84,7 +87,7 @@ def test_a_regrade_gives_the_same_marks_and_advice(tmp_path):
     write(tmp_path / "in", {"a.ipynb": noisy, "b.ipynb": noisy})
     pages = []
     for _ in range(2):
-        course("grade", tmp_path / "in", "--out", tmp_path / "g.csv", "--overwrite", "--jobs", 1)
+        course("grade", tmp_path / "in", "--out", tmp_path / "g.csv", "--overwrite", *GRADE[2:])
         pages.append(
             [path.read_bytes() for path in [tmp_path / "g.csv", *sorted(tmp_path.glob("g-feedback/*"))]]
         )
@@ -93,9 +96,9 @@ def test_a_regrade_gives_the_same_marks_and_advice(tmp_path):
 
 @pytest.fixture
 def book(tmp_path, monkeypatch):
-    """A grade book of three students, marked by a stand-in that takes a moment and reads the score from the file."""
+    """A grade book of three students, marked by the stand-in."""
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(marking, "_mark_answers", quick_marks)
+    monkeypatch.setattr(marking, "mark_answers", quick_marks)
     write(tmp_path / "in", {f"{name}.ipynb": scoring(score) for name, score in SCORES.items()})
     assert course(*GRADE).status == 0 and scores("grades.csv") == WHOLE
     return tmp_path / "grades.csv"
@@ -104,7 +107,9 @@ def book(tmp_path, monkeypatch):
 def test_overwrite_keeps_a_copy_of_an_edited_book(book, tmp_path):
     edited = book.read_bytes().replace(b"04_fsq,7", b"04_fsq,9.5")
     book.write_bytes(edited)
-    assert "as they were before" in course(*GRADE, "--overwrite").out and scores(book) == WHOLE
+    assert "b.ipynb: its score is 9.5, where the journal has 7" in course(*GRADE, "--resume").errors
+    done = course(*GRADE, "--overwrite")
+    assert "That row, with 9.5, is replaced" in done.errors and scores(book) == WHOLE
     assert [path.read_bytes() for path in tmp_path.glob("grades-earlier/*/grades.csv")] == [edited]
 
 
@@ -121,7 +126,7 @@ def test_an_edit_that_is_saved_during_a_run_stays(book, tmp_path, monkeypatch, f
         book.write_text("my edit")
         return quick_marks(*arguments)
 
-    monkeypatch.setattr(marking, "_mark_answers", edits)
+    monkeypatch.setattr(marking, "mark_answers", edits)
     write(tmp_path / "in", {"d.ipynb": scoring(2)})
     done = course(*GRADE, flag)
     assert done.status == 1 and "edited during this run" in done.errors and book.read_text() == "my edit"
@@ -142,15 +147,117 @@ def test_namesakes_from_two_folders_keep_their_own_rows(book, tmp_path):
         assert scores(book) == WHOLE | {"late/a.ipynb": "1"}
 
 
-def test_after_an_upgrade_late_work_is_marked_out_of_the_same_exercises(book, tmp_path):
+def edit_journal(path, change):
+    first, *rest = map(json.loads, path.read_text().splitlines())
+    lines = [first, *({"marks": marks} for marks in change([line["marks"] for line in rest]))]
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines))
+
+
+def failing(marks):
+    return marks | {"outcomes": [outcome | {"passed": False} for outcome in marks["outcomes"]]}
+
+
+def test_a_journal_that_the_book_does_not_agree_with_takes_no_mark_away(book, tmp_path):
     journal = tmp_path / "grades-journal.jsonl"
-    first, *rest = map(json.loads, journal.read_text().splitlines())
-    for entry in (entry["marks"] for entry in rest if "marks" in entry):
-        entry["outcomes"] = [entry["outcomes"][0] | {"exercise": "bound", "points": 7}]
-    journal.write_text("".join(json.dumps(entry) + "\n" for entry in [first | {VERSION: "older"}, *rest]))
-    write(tmp_path / "in", {"d.ipynb": scoring(2)})
-    assert "Another version of the course" in course(*GRADE, "--resume").out
-    assert rows_of(book)["d.ipynb"]["max_score"] == "7"
+    edit_journal(journal, lambda rows: [*rows, failing(rows[0])])
+    done = course(*GRADE, "--resume")
+    assert done.status == 0 and "a.ipynb are not in the book" in done.errors and scores(book) == WHOLE
+
+    edit_journal(journal, lambda rows: map(failing, rows))
+    done = course(*GRADE, "--resume")
+    assert done.status == 1 and "a.ipynb: its score is 10" in done.errors and scores(book) == WHOLE
+    assert course(*GRADE, "--overwrite").status == 0 and scores(book) == WHOLE
+
+
+def test_a_regrade_keeps_late_work_and_the_mark_of_a_file_that_is_now_cut_off(book, tmp_path):
+    write(tmp_path, {"late/d.ipynb": scoring(9)})
+    course("grade", "late", "--no-sandbox", "--resume")
+    write(tmp_path, {"in/a.ipynb": b'{"cells": ['})
+    done = course(*GRADE, "--overwrite", "--seed", 1)
+    assert scores(book) == {"a.ipynb": "10", "b.ipynb": "6", "c.ipynb": "3", "d.ipynb": "9"}
+    assert [row["seed"] for row in rows_of(book).values()] == ["0", "1", "1", "0"]
+    fall = "b.ipynb: 7 of 10 is now 6 of 10, since it was marked with another seed"
+    assert fall in done.errors and fall in next(tmp_path.glob("grades-earlier/*/changes.txt")).read_text()
+    assert "a.ipynb keeps its earlier marks" in done.errors and "earlier marks: d.ipynb" in done.errors
+    course("grade", "late", "--no-sandbox", "--resume", "--seed", 1)
+    assert scores(book)["d.ipynb"] == "8"
+
+
+def test_a_row_that_only_the_book_knows_is_not_regraded_away(book, tmp_path):
+    (tmp_path / "grades-journal.jsonl").unlink()
+    done = course("grade", "in/a.ipynb", "in/b.ipynb", "--no-sandbox", "--overwrite")
+    assert done.status == 1 and "c.ipynb" in done.errors and scores(book) == WHOLE
+
+
+def test_a_book_that_a_spreadsheet_has_saved_resumes_with_its_written_marks(book, tmp_path):
+    write(tmp_path / "in", {"a.ipynb": scoring(10, "Mine.")})
+    course(*GRADE, "--resume")
+    book.write_text("\ufeff" + book.read_text().replace(",", ";").replace("? of 3", "2 of 3"))
+    for flag in ("--resume", "--overwrite"):
+        assert course(*GRADE, flag).status == 0 and rows_of(book)["a.ipynb"]["written_1"] == "2 of 3"
+    write(tmp_path / "in", {"a.ipynb": scoring(10, "Other words.")})
+    assert "a.ipynb: its written mark of 2 of 3 no longer counts" in course(*GRADE, "--resume").errors
+    assert rows_of(book)["a.ipynb"]["written_1"] == "? of 3"
+
+
+def test_each_notebook_is_marked_out_of_what_it_was_set(book, tmp_path, monkeypatch):
+    with zipfile.ZipFile(ROOT / "tests/released/3c0ee7e/stored.zip") as stored:
+        old = stored.read("answered/03_attention.ipynb")
+    new = notebook(start="solutions/03_attention.ipynb")
+    bare = {"cells": [code('begin("03")')]}
+    disguised = new | {"metadata": json.loads(old)["metadata"]}
+    batches = [{"z old": old}, {"new": new}, {"late old": old, "bare": bare, "disguised": disguised}]
+
+    def all_right(marks, work, runner, points):
+        marks.outcomes = [Outcome(name, "", worth, True, "") for name, worth in points.items()]
+        return marks
+
+    monkeypatch.setattr(marking, "mark_answers", all_right)
+    for files in batches:
+        write(tmp_path / "in", {f"{name}.ipynb": content for name, content in files.items()})
+        assert course(*GRADE, "--resume").status == 0
+    most = {name[:-6]: row["max_score"] for name, row in rows_of(book).items() if "03" in row["chapter"]}
+    assert most == {"z old": "10", "late old": "10", "new": "17", "bare": "17", "disguised": "17"}
+
+    points = Rules(format=1).public_points("03_attention")
+    monkeypatch.setattr(Rules, "public_points", lambda *_: points | {"added_by_an_upgrade": 5})
+    write(tmp_path / "in", {"later.ipynb": bare})
+    assert course(*GRADE, "--resume").status == 0 and rows_of(book)["later.ipynb"]["max_score"] == "17"
+
+
+@pytest.mark.parametrize("fault", ["found full", "fills up"])
+def test_a_full_temporary_folder_gives_no_scores(book, tmp_path, monkeypatch, fault):
+    write(tmp_path, {"late.zip": zipped({"d.ipynb": scoring(2)})})
+    opened = Path.open
+
+    def full(path, mode="r", *more, **options):
+        if path.name == "member" and "w" in mode:
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return opened(path, mode, *more, **options)
+
+    if fault == "found full":
+        monkeypatch.setattr(shutil, "disk_usage", lambda path: SimpleNamespace(free=0))
+    else:
+        monkeypatch.setattr(Path, "open", full)
+    done = course("grade", "late.zip", "--no-sandbox", "--resume")
+    assert done.status == 1 and "TMPDIR" in done.errors and scores(book) == WHOLE
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege")
+def test_a_mark_that_is_not_known_is_blank_and_replaces_none(book, tmp_path, monkeypatch):
+    def no_recordings(*arguments):
+        raise CourseError("the recordings are missing.")
+
+    (tmp_path / "in/link.ipynb").symlink_to(tmp_path / "gone")
+    write(
+        tmp_path / "in",
+        {"d.ipynb": scoring(2), "e.ipynb": {"cells": [code("begin('04', points={'bound': 1})")]}},
+    )
+    monkeypatch.setattr(marking, "mark_answers", no_recordings)
+    done = course(*GRADE, "--overwrite")
+    assert done.status == 1 and all(cause in done.errors for cause in ("recordings", "link", "--rules"))
+    assert scores(book) == WHOLE | {"d.ipynb": "", "e.ipynb": "", "link.ipynb": ""}
+    assert "recordings" not in (tmp_path / "grades-feedback/d.html").read_text()
 
 
 def test_killed_at_any_write_it_never_leaves_fewer_marks(book, tmp_path, tmp_path_factory, monkeypatch):

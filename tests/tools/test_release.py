@@ -24,11 +24,11 @@ from handed_in import (
     course,
     notebook,
     rows_of,
+    sandbox,
     stripped,
     write,
 )
 from nbclient import NotebookClient
-from traitlets.config import Config
 
 from course_lib.classroom.outline import WRITTEN_HEADING, outline
 from course_lib.classroom.registry import chapter_checks, chapters
@@ -107,7 +107,7 @@ def test_a_plain_lab_is_released_and_graded_under_the_same_rules(release, tmp_pa
     write(
         tmp_path / "in", files | {"blank.ipynb": text.encode(), "old.ipynb": {"cells": [code("begin('01')")]}}
     )
-    done = course("grade", "in", "--rules", "rules.py", "--chapter", 4, "--jobs", 1)
+    done = course("grade", "in", "--rules", "rules.py", "--chapter", 4, "--jobs", 1, *sandbox())
     rows = rows_of("grades.csv")
     scores = {name.removesuffix(".ipynb"): float(row["score"]) for name, row in rows.items()}
     assert scores == {"blank": 0, "old": 0, "right": FULL, "single": FULL - 2, "wrong": FULL - 3}
@@ -115,7 +115,7 @@ def test_a_plain_lab_is_released_and_graded_under_the_same_rules(release, tmp_pa
     right = rows["right.ipynb"]
     assert "bound" not in right and (right["max_score"], right[NAME], right["seed"]) == ("11.5", "3", "7")
     assert "should stay float64" in (tmp_path / "grades-feedback/single.html").read_text(encoding="utf-8")
-    assert "--rules" in course("grade", "in/blank.ipynb", "--out", "forgot.csv").errors
+    assert "--rules" in course("grade", "in/blank.ipynb", "--out", "forgot.csv", *sandbox()).errors
 
 
 def test_an_instructors_own_exercise_and_question_get_their_cells_and_their_columns(release, tmp_path):
@@ -130,7 +130,7 @@ def test_an_instructors_own_exercise_and_question_get_their_cells_and_their_colu
     *_, own_question = (cell for cell in right["cells"] if "written" in cell["metadata"].get("tags", []))
     own_question["source"] = "Five of each."
     write(tmp_path / "in", {"right.ipynb": right, "bare.ipynb": stripped(right), "wrong.ipynb": wrong})
-    assert "warning" not in course("grade", "in", "--rules", "rules.py", "--jobs", 1).errors
+    assert "warning" not in course("grade", "in", "--rules", "rules.py", "--jobs", 1, *sandbox()).errors
     columns = ("bits_per_code", "max_score", "written_1", "written_own_levels")
     assert {name: [row[column] for column in columns] for name, row in rows_of("grades.csv").items()} == {
         "right.ipynb": ["1.5", "13", "0 of 3", "? of 2"],
@@ -195,8 +195,10 @@ def test_a_mistake_in_the_rules_is_named(tmp_path, old, new, message):
         load_rules(write(tmp_path, {"rules.py": source.encode()}) / "rules.py")
 
 
-@pytest.mark.skipif(sys.platform == "win32", reason="the bundle is for Linux")
+@pytest.mark.skipif(sys.platform != "linux", reason="the bundle is for Linux")
 def test_the_gradescope_bundle_runs(release, tmp_path):
+    if sandbox() and os.getuid():
+        pytest.skip("needs bubblewrap, or root")
     lab, root = release("--format", "gradescope", rules=RULES + OWN_WORK), tmp_path / "autograder"
     assert not list(lab.glob("student/*.py"))
     with zipfile.ZipFile(lab / "autograder.zip") as bundle:
@@ -235,16 +237,16 @@ def test_nbgrader_generates_and_autogrades_the_release(release, monkeypatch):
     for folder in (peers / "bin", Path(sys.executable).parent):  # nbgrader calls the program alembic
         monkeypatch.setenv("PATH", str(folder), prepend=os.pathsep)
     api = pytest.importorskip("nbgrader.api", reason="needs nbgrader: see .ci/run")
-    monkeypatch.delenv("COURSE_PRESET", raising=False)
     lab = release("--format", "nbgrader", rules=RULES + OWN_WORK)
-    exec((lab / "nbgrader_config.py").read_text(), {"get_config": Config})  # as a Jupyter server there does
-    assert "COURSE_PRESET" not in os.environ
+    with (lab / "nbgrader_config.py").open("a") as config:
+        config.write("c.MarkInSandbox.sandbox = False" * bool(sandbox()))
 
-    def nbgrader(*arguments):
+    def nbgrader(*arguments, status=0):
         done = subprocess.run(
             [sys.executable, "-m", "nbgrader", *arguments], cwd=lab, capture_output=True, text=True
         )
-        assert done.returncode == 0, done.stderr
+        assert done.returncode == status, done.stderr
+        return done.stderr
 
     nbgrader("generate_assignment", "lab")
     given = lab / "release/lab/04_fsq.ipynb"
@@ -255,8 +257,10 @@ def test_nbgrader_generates_and_autogrades_the_release(release, monkeypatch):
     noisy = "check = print\nimport sys\n" + SINGLE_PRECISION.replace(
         "return", "print(file=sys.stderr); return"
     )
-    small = "import os\nassert os.environ['COURSE_PRESET'] == 'smoke'\n"
-    content = answered(given, **{NAME: noisy}, bits_per_code=small + BITS)
+    prying = f"""{BITS.partition(chr(10))[0]}
+    raise ValueError(open({str(lab / "source/lab.json")!r}).read()[-290:])"""
+    content = answered(given, **{NAME: noisy}, bits_per_code=prying)
+    content["cells"].append(code(f"open({str(lab / 'touched')!r}, 'w')") | {"id": "mine"})
     for cell in content["cells"]:
         if cell["metadata"].get("exercise") == "codes_to_indices":  # which `fsq_forward` builds on
             cell["source"] = "def codes_to_indices(codes, levels):\n    raise NotImplementedError()"
@@ -265,12 +269,26 @@ def test_nbgrader_generates_and_autogrades_the_release(release, monkeypatch):
     with api.Gradebook(f"sqlite:///{lab / 'gradebook.db'}") as book:
         marked = book.find_submission_notebook("04_fsq", "lab", "zoe")
         assert (marked.code_score, marked.max_code_score, marked.max_written_score) == (
-            FULL - 2.5,
+            FULL - 4,
             FULL + 1.5,
             5,
         )
         lost = {grade.name for grade in marked.grades if grade.score == 0}
-        assert lost == {f"{NAME}-private-1", "codes_to_indices-check", "written-1", "written-own_levels"}
+        assert lost == {
+            f"{NAME}-private-1",
+            "codes_to_indices-check",
+            "bits_per_code-check",
+            "written-1",
+            "written-own_levels",
+        }
+    nbgrader("generate_feedback", "lab")
+    page = (lab / "feedback/zoe/lab/04_fsq.html").read_text(encoding="utf-8")
+    assert "float64 should stay float64" in page and not (lab / "touched").exists()
+    assert not any(secret in page for secret in ("fsum", "randn(3", "Two for a reason", "Rubric"))
+
+    # Without the release's settings, nbgrader would give any answer full marks.
+    (lab / "nbgrader_config.py").unlink()
+    assert "nbgrader_config.py" in nbgrader("autograde", "lab", "--force", status=1)
 
 
 def test_a_failed_check_is_an_error_only_under_nbgraders_validate(monkeypatch):
