@@ -46,7 +46,7 @@ def serve() -> None:
                 arguments = _read(requests, request["size"])
                 os.close(requests)
                 _step_down(request["user"])
-                os.chdir(tempfile.mkdtemp())
+                os.chdir(tempfile.mkdtemp(dir=os.getcwd()))
                 impose(Limits(**request["limits"]))
                 _carry_out(tasks, request, arguments, replies)
             finally:

@@ -25,6 +25,7 @@ rules.question("04", "own", text="Why?", rubric="PLANTED_rubric")
 
 @rules.exercise("04", title="Twice")
 def twice(x):
+    \"\"\"Twice x.\"\"\"
     return 2 * x if x != "PLANTED_solution" else None
 
 
