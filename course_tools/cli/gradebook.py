@@ -130,7 +130,7 @@ def _sorted_out(
 
 def _hand_back(home: "Home") -> None:
     """Keep the written marks with the lab's grade book, and put them on its pages."""
-    from course_tools.grading.journal import read_journal
+    from course_tools.grading.audit import rows_in_book
     from course_tools.grading.places import Places
     from course_tools.grading.reports import write_pages
     from course_tools.grading.written_marks import keep_marks, kept_marks
@@ -142,5 +142,5 @@ def _hand_back(home: "Home") -> None:
             if kept_marks(places.given) != home.found:
                 raise CourseError(f"{places.given}: another command changed it just now. Run this again.")
             keep_marks(places.given, home.marks)
-            write_pages(places, read_journal(places.journal).rows)
+            write_pages(places, rows_in_book(places))
         print(f"{home.lab.name}: the written marks and comments are on the pages in {places.feedback}.")

@@ -10,6 +10,6 @@ runner, clearance, advice                   what a worker is told, and what of i
 worker_process, conditions, limits, scratch, sandbox, unprivileged      start a worker, contain it, and watch it
 worker, tasks, answers, tampering, references       the worker, which alone parses and runs students' code
 marks, journal, changes, book_file, grade_book, spreadsheet, places     keep the marks, and write the CSV
-reports, class_report, pages, summary       write the pages, and say how it went
+reports, marking_page, class_report, pages, summary     write the pages, and say how it went
 written_marks                               take back the marks that were given on the page of written answers
 """

@@ -9,6 +9,7 @@ from nbformat import NotebookNode, from_dict, v4
 from course_lib.classroom.notebook_file import tags, write_notebook
 from course_lib.classroom.sources import exercise_sources
 from course_lib.files import write_text
+from course_tools.authoring.colab_cell import pin_wheel
 from course_tools.authoring.package import build_wheel
 from course_tools.grading.rules import Rules
 from course_tools.release.lab_file import Lab
@@ -59,7 +60,9 @@ def write_nbgrader(
     source = folder / "source" / assignment
     write_text(lab_file(source), Lab(chapters, rules, closed).as_json())
     for chapter in chapters:
-        write_notebook(source / f"{chapter}.ipynb", source_notebook(chapter, rules, chapters * closed))
+        notebook = source_notebook(chapter, rules, chapters * closed)
+        pin_wheel(notebook, wheel)
+        write_notebook(source / f"{chapter}.ipynb", notebook)
     write_handout(source, chapters, rules, wheel.name, "nbgrader", closed)
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from course_lib.classroom.notebook_file import write_notebook
 from course_lib.classroom.outline import outline
 from course_systems.projects import PROJECTS
+from course_tools.authoring.colab_cell import pin_wheel
 from course_tools.authoring.package import build_wheel
 from course_tools.grading.pages import write_page
 from course_tools.grading.rules import Rules
@@ -19,7 +20,9 @@ def write_lab(
     """Fill `folder` with what students may see, and return the wheel in it."""
     wheel = students_wheel(folder, chapters, rules, closed)
     for chapter in chapters:
-        write_notebook(folder / f"{chapter}.ipynb", released(chapter, rules, chapters * closed))
+        notebook = released(chapter, rules, chapters * closed)
+        pin_wheel(notebook, wheel)
+        write_notebook(folder / f"{chapter}.ipynb", notebook)
     write_handout(folder, chapters, rules, wheel.name, system, closed)
     return wheel
 
