@@ -34,6 +34,7 @@ from course_tools.grading.marking import mark_all
 from course_tools.grading.marks import EARLIER_RELEASE, NOT_GRADED, OK, Marks
 from course_tools.grading.matching import matched
 from course_tools.grading.places import Places
+from course_tools.grading.projects import write_ranking
 from course_tools.grading.submissions import Submission, digest
 from course_tools.grading.written_marks import kept_marks
 
@@ -200,6 +201,7 @@ class Batch:
     def _finish(self) -> None:
         write_journal(self.places.journal, Journal(self.settings, self._entries))
         self.book.write(self.rows, self._audit.typed)
+        write_ranking(self.places.projects, self.rows)
         reports.write_pages(self.places, self.rows)
         if not self.book.edited:
             write_journal(self.places.journal, Journal(self.settings, self.rows))

@@ -13,7 +13,6 @@ from course_tools.grading.marking_page import write_marking_page
 from course_tools.grading.marks import Marks
 from course_tools.grading.pages import write_page
 from course_tools.grading.places import Places
-from course_tools.grading.projects import write_ranking
 from course_tools.grading.written_marks import WrittenMark, kept_marks, mark_of
 
 _RESERVED = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\.|$)")  # no file on Windows may be called so
@@ -42,7 +41,6 @@ def write_pages(places: Places, rows: list[Marks]) -> None:
     if places.written.exists() or any(marks.written for marks in rows):
         write_marking_page(places.written, _by_page(rows).values(), given, places.pictures)
     write_class_report(places.report, rows)
-    write_ranking(places.projects, rows)
 
 
 def write_own_feedback(places: Places, rows: list[Marks], new: Marks) -> None:

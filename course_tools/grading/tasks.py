@@ -125,6 +125,7 @@ class Tasks:
             for exercise in EXERCISES.values():
                 exercise.answer = exercise.experiment = None
         own = [one.source for one in not_among(self.code, program[: moments[-1]])]
+        own = [source for source in own if not source.startswith("def set_up_colab(")]  # each lab has its own
         return result | {"unusual": " ".join(unusual(own))}
 
     def perform(

@@ -17,6 +17,7 @@ from course_tools.release import in_gradescope
 from course_tools.release.lab_file import Lab
 
 RULES = """\
+import torch
 from course_tools.grading.rules import Rules
 
 rules = Rules(format=1, seed=3, test_seed=987654321)
@@ -36,7 +37,7 @@ def doubles(f):
 
 @rules.private("round_straight_through")
 def private(f):
-    f("PLANTED_check" + str(rules.seed))
+    f(torch.full([len("PLANTED_check")], rules.seed).double())
 """
 # Every planted word that can be had from the answer's process, or from the files that it is told of.
 LOOK = """\
@@ -60,11 +61,11 @@ def prying(*paths):
     look = f"look(*{[str(path) for path in paths]})"
     return {
         "public.ipynb": notebook(LOOK, HEAD + f"    raise ValueError({look})"),
-        "private.ipynb": notebook(LOOK, HEAD + f"    assert torch.is_tensor(z), {look}\n" + BODY),
+        "private.ipynb": notebook(LOOK, HEAD + f"    assert len(z) != 13, {look}\n" + BODY),
         "forged.ipynb": notebook(
             LOOK,
             "from course_lib.classroom.expect import Mistake",
-            HEAD + f"    if not torch.is_tensor(z): raise Mistake(str({look}))\n" + BODY,
+            HEAD + f"    if len(z) == 13: raise Mistake(str({look}))\n" + BODY,
             after=[f"def twice(x):\n    raise type(''.join({look}), (KeyboardInterrupt,), {{}})"],
         ),
         "nothing.ipynb": notebook(
