@@ -1,7 +1,7 @@
 """`course train duet`: train the denoiser on the codes of a frozen autoencoder."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
@@ -9,6 +9,8 @@ from statistics import fmean
 import torch
 from torch import Tensor
 
+from course_lib.errors import CourseError
+from course_lib.motion.couples import Couple, load_couples
 from course_lib.training import distributed, script
 from course_lib.training.devices import chosen_device
 from course_lib.training.extending import own_code
@@ -27,8 +29,12 @@ from course_lib.training.settings import (
 from course_systems.reactdance.additions.snr_weighting import snr_weighted_loss
 from course_systems.reactdance.autoencoder.loading import frozen_autoencoder
 from course_systems.reactdance.autoencoder.model import MotionAutoencoder
-from course_systems.reactdance.data.duet_windows import DuetWindows, Tokens, load_duets
+from course_systems.reactdance.data.couples import training_takes
+from course_systems.reactdance.data.duet_folder import DuetFolder
+from course_systems.reactdance.data.duet_windows import DuetWindows, Tokens
 from course_systems.reactdance.data.frame import to_world
+from course_systems.reactdance.data.solos import aistpp_files
+from course_systems.reactdance.data.synthetic_music import couple_music
 from course_systems.reactdance.diffusion.ddim import add_noise
 from course_systems.reactdance.diffusion.denoiser import Denoiser
 from course_systems.reactdance.diffusion.model import DuetModel
@@ -122,6 +128,18 @@ def duet_losses(model: DuetModel, batch: Tokens, settings: Settings) -> dict[str
     losses["hands"] = settings.hand_weight * hand_loss(decoded, real, real_leader)
     losses["bones"] = settings.bone_weight * bone_loss(decoded, real)
     return losses
+
+
+def load_duets(folder: str) -> tuple[list[Couple], Sequence[Tensor | None], list[Couple]]:
+    """The training couples, their music, and the validation couples: a folder's, or else the course's."""
+    if not folder:
+        couples = training_takes()
+        music = [couple_music(couple, seed) for seed, couple in enumerate(couples)]
+        return couples, music, load_couples("validation")
+    if aistpp_files(folder):
+        raise CourseError(f"{folder}: AIST++ has solos and no couples. Give it to `course train solo`.")
+    duets = DuetFolder(folder)
+    return duets.couples("train"), duets.music("train"), duets.couples("validation")
 
 
 def train(

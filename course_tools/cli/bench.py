@@ -14,7 +14,7 @@ from course_tools.cli.train import RECIPES
 
 # Each is a module of course_tools.bench, whose run() checks that the two sides agree and then times them.
 BENCHMARKS = {
-    "hfsq": "vector-quantize-pytorch's GroupedResidualFSQ",
+    "hfsq": "a cascade of vector-quantize-pytorch's FSQ layers",
     "blc": "full masked attention",
     "pgs": "the Jacobian by torch.func",
     "ppo": "Stable-Baselines3 with Gymnasium",

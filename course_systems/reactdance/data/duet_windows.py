@@ -6,17 +6,13 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
-from course_lib.errors import CourseError
-from course_lib.motion.couples import Couple, load_couples
+from course_lib.motion.couples import Couple
 from course_lib.training.loop import device_of
 from course_systems.reactdance.conditions.leader import leader_features
 from course_systems.reactdance.conditions.music import music_at_speed, pad_or_trim
 from course_systems.reactdance.conditions.tokens import in_tokens
-from course_systems.reactdance.data.couples import at_speed, training_takes
-from course_systems.reactdance.data.duet_folder import DuetFolder
+from course_systems.reactdance.data.couples import at_speed
 from course_systems.reactdance.data.frame import Frame, leader_frame, to_frame, to_world
-from course_systems.reactdance.data.solos import aistpp_files
-from course_systems.reactdance.data.synthetic_music import couple_music
 from course_systems.reactdance.data.windows import draw_windows, window_starts
 from course_systems.reactdance.diffusion.model import DuetModel, LatentDiffusion
 
@@ -41,18 +37,6 @@ class Tokens(NamedTuple):
         follower = self.follower[:count].flatten(1, 2)
         leader = self.features[:count, ..., :66].flatten(1, 2).unflatten(-1, (22, 3))
         return frame, to_world(follower, frame), to_world(leader, frame)
-
-
-def load_duets(folder: str) -> tuple[list[Couple], Sequence[Tensor | None], list[Couple]]:
-    """The training couples, their music, and the validation couples: a folder's, or else the course's."""
-    if not folder:
-        couples = training_takes()
-        music = [couple_music(couple, seed) for seed, couple in enumerate(couples)]
-        return couples, music, load_couples("validation")
-    if aistpp_files(folder):
-        raise CourseError(f"{folder}: AIST++ has solos and no couples. Give it to `course train solo`.")
-    duets = DuetFolder(folder)
-    return duets.couples("train"), duets.music("train"), duets.couples("validation")
 
 
 class DuetWindows:
