@@ -5,21 +5,14 @@ What it takes to use the finished system can be imported from here, and README.m
 
 import lazy_loader
 
+from course_systems.capstone import migrations as migrations
+
 # A module loads when one of its names is first asked for.
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "demo": [
-            "Demo",
-            "DemoInput",
-            "chart_input",
-            "dance_through",
-            "follower_for",
-            "input_of",
-            "own_input",
-            "run_demo",
-            "studio_input",
-        ],
+        "demo": ["Demo", "chart_input", "dance_through", "follower_for", "run_demo"],
+        "inputs": ["DemoInput", "input_of", "own_input", "studio_input"],
         "plots": ["course_map", "show_retargeted", "watch_demo"],
     },
 )

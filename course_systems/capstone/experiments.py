@@ -6,11 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from course_lib.errors import CourseError
-from course_systems.capstone.demo import DEMO_LEADER, DEMO_SECONDS, follower_for, studio_input
-from course_systems.capstone.train_capstone import follower_clips, recorded_inputs, studio_inputs
+from course_systems.capstone.dances import follower_clips, recorded_inputs, studio_inputs
+from course_systems.capstone.demo import follower_for
+from course_systems.capstone.inputs import DEMO_LEADER, DEMO_SECONDS, studio_input
 from course_systems.pfm_hr.clips import Reference
-from course_systems.pfm_hr.policy import Controller, Policy, load_policy, measure, play
-from course_systems.pfm_hr.retarget import retarget_dancer
+from course_systems.pfm_hr.policy.loading import load_policy
+from course_systems.pfm_hr.policy.metrics import measure
+from course_systems.pfm_hr.policy.network import Policy
+from course_systems.pfm_hr.policy.rollout import Controller, play
+from course_systems.pfm_hr.retarget.solver import retarget_dancer
 from course_systems.reactdance.diffusion import load_duet
 
 EPISODES = 8  # for each ten-second piece

@@ -1,63 +1,23 @@
-"""Showing the demo: as one HTML file, and in a notebook."""
+"""The capstone's pictures in a notebook: the demo, retargeted poses, and the map of the course."""
 
-import html
 from collections.abc import Mapping
-from pathlib import Path
-from string import Template
 
 import numpy as np
 from PIL import Image
 from torch import Tensor
 
-from course_lib.motion.skeleton import FPS, PELVIS
-from course_lib.music.audio import encode_audio
+from course_lib.motion.skeleton import FPS
 from course_lib.settings import stored_viewers
-from course_lib.viz.page import page_script
 from course_lib.viz.painter import pictures
 from course_lib.viz.plots import diagram
-from course_lib.viz.scene import Scene, staged
-from course_lib.viz.stage import pack
+from course_lib.viz.scene import staged
 from course_lib.viz.style import show_html, show_picture, show_small_gif
-from course_systems.capstone.demo import RATE, Demo
-from course_systems.itgpt.plots import arrows_of, chart_page, scroll_frame
+from course_systems.capstone.demo import Demo
+from course_systems.capstone.page import demo_page, demo_scene
+from course_systems.itgpt.plots import arrows_of, scroll_frame
 from course_systems.pfm_hr.clips import Clip
-from course_systems.pfm_hr.plots import AZIMUTH, contact_sheet, draw_frames, robot_actor, side_by_side
-
-# ------------------------------------------------------------------------------------------------------------
-# A show as one HTML file: the chart player, with the couple and the robot keeping time to its music.
-# ------------------------------------------------------------------------------------------------------------
-
-
-def demo_scene(show: Demo) -> Scene:
-    """The couple, and beside them the robot, on one floor."""
-    couple = {"leader": show.couple.leader, "follower": show.couple.follower}
-    alone = staged({"": couple})
-    right = np.array([-np.sin(alone.azimuth), np.cos(alone.azimuth), 0])
-    middle = (show.couple.leader + show.couple.follower)[:, PELVIS].mean(0).numpy() / 2
-    edge = max(np.quantile((dancer.numpy() - middle) @ right, 0.99) for dancer in couple.values())
-    path = show.robot.qpos[:, :3] - show.robot.qpos[:, :3].mean(0)
-    place = middle + (edge + 0.45 - np.quantile(path @ right, 0.05)) * right
-    robot = robot_actor(show.robot.qpos).moved((place - show.robot.qpos[:, :3].mean(0)) * [1, 1, 0])
-    return staged({"": {**couple, "robot": robot}}, azimuth=alone.azimuth)
-
-
-def demo_page(show: Demo) -> str:
-    """The page's text."""
-    count = {1: "once", 2: "twice"}.get(len(show.falls), f"{len(show.falls)} times")
-    stages = Template(Path(__file__).with_name("stages.html").read_text(encoding="utf-8")).substitute(
-        stage=page_script(
-            pack(demo_scene(show), "A couple dances, and a robot copies the follower.", theme="dark")
-        ),
-        leader=html.escape(show.act.about),
-        falls=f"; it falls {count}, and is stood up" if show.falls else "",
-    )
-    player = chart_page(show.song, encode_audio(show.act.samples, RATE, "ogg"), "ogg")
-    return player[: player.rindex("</html>")] + stages
-
-
-# ------------------------------------------------------------------------------------------------------------
-# A show in a notebook, live with its music or as a silent GIF.
-# ------------------------------------------------------------------------------------------------------------
+from course_systems.pfm_hr.plots.robot import AZIMUTH, draw_frames
+from course_systems.pfm_hr.plots.sheets import contact_sheet, side_by_side
 
 GIF_FPS, HEIGHT = 10, 280
 

@@ -1,38 +1,22 @@
-"""Keeping time: from beats to frames, and whether the robot is behind the beat."""
+"""Is the robot in time? A policy can finish every episode and still dance behind the beat."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from course_lib.exercise import exercise
 from course_systems.pfm_hr import g1, robot
-from course_systems.pfm_hr.policy import Episode
-
-# ------------------------------------------------------------------------------------------------------------
-# The course's first exercise. Music counts in beats, and motion in frames.
-# ------------------------------------------------------------------------------------------------------------
-
-
-@exercise
-def beat_to_frame(beats: Tensor, bpm: float, fps: float) -> Tensor:
-    """The nearest frame to each of `beats` (N,), as integers (N,) of type torch.long.
-
-    Beat 0 falls on frame 0. There are `bpm` beats in a minute, and `fps` frames in a second.
-    """
-    return (beats * 60 / bpm * fps).round().long()
-
-
-# ------------------------------------------------------------------------------------------------------------
-# Is the robot in time? A policy can finish every episode and still dance behind the beat.
-# ------------------------------------------------------------------------------------------------------------
+from course_systems.pfm_hr.policy.rollout import Episode
 
 
 def foot_speeds(episode: Episode) -> tuple[Tensor, Tensor]:
     """How fast each foot moves (T, 2), in metres a second: the reference's, then the robot's."""
-    feet = (robot.body_positions(qpos)[:, g1.FEET] for qpos in (episode.target, episode.qpos))
-    wanted, done = (
-        robot.CONTROL_HZ * torch.from_numpy(path).diff(dim=0).norm(dim=-1).float() for path in feet
-    )
-    return wanted, done
+
+    def speeds(qpos: np.ndarray) -> Tensor:
+        feet = torch.from_numpy(robot.body_positions(qpos)[:, g1.FEET])  # (T + 1, 2, 3)
+        return robot.CONTROL_HZ * feet.diff(dim=0).norm(dim=-1).float()
+
+    return speeds(episode.target), speeds(episode.qpos)
 
 
 @exercise
@@ -47,3 +31,9 @@ def best_delay(wanted: Tensor, done: Tensor, most: int) -> int:
         return float((done[start + delay : stop + delay] - wanted[start:stop]).square().mean())
 
     return min(range(-most, most + 1), key=difference)
+
+
+def lag_seconds(episode: Episode, most: int = 4) -> float:
+    """How far the robot's feet are behind the reference's, up to `most` frames either way."""
+    wanted, done = foot_speeds(episode)
+    return best_delay(wanted, done, min(most, len(wanted) // 2)) / robot.CONTROL_HZ

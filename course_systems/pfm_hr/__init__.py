@@ -5,13 +5,15 @@ What it takes to use the finished system can be imported from here, and README.m
 
 import lazy_loader
 
+from course_systems.pfm_hr import migrations as migrations
+
 # A module loads when one of its names is first asked for.
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "clip_files": ["read_clip"],
         "clips": ["Clip", "Reference"],
-        "data": ["available_skills", "corpus_clips", "skill_clip"],
+        "data": ["available_skills", "corpus_clips", "skill_clip", "studio"],
         "pgs": ["control_poses", "jittered", "score_motion"],
         "policy": ["VALIDATION_SEED", "load_policy", "measure", "play", "shipped_policies"],
         "ppo": ["Learner", "LearnerSettings"],

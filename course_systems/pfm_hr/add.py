@@ -4,7 +4,7 @@ The discriminator sees only the difference between the reference and the robot. 
 is a difference of zero, so it learns which errors give the robot away, and the reward follows.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 import torch
@@ -12,7 +12,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from course_lib.exercise import exercise
-from course_systems.pfm_hr.policy import mlp
+from course_systems.pfm_hr.policy.network import mlp
 from course_systems.pfm_hr.robot import State
 
 FEATURE_GROUPS = {
@@ -113,23 +113,3 @@ def add_reward(discriminator: Discriminator, state: State, target: State) -> Ten
     """
     differences = tracking_features(target) - tracking_features(state)
     return adversarial_reward(discriminator(scale_differences(differences, discriminator.typical)))
-
-
-@exercise
-def train_discriminator(
-    loss: Callable[[nn.Module, Tensor], Tensor], negatives: Tensor, steps: int
-) -> nn.Module:
-    """A new discriminator, from (B, D) to logits (B,), trained on a fixed set of `negatives` (N, D).
-
-    It has two hidden layers of 64, with ReLUs. Each step is one of Adam, at a rate of 3e-3, on `loss(network, batch)`
-    for a batch of 128 random negatives.
-    """
-    layers = nn.Linear(negatives.shape[1], 64), nn.ReLU(), nn.Linear(64, 64), nn.ReLU(), nn.Linear(64, 1)
-    network = nn.Sequential(*layers, nn.Flatten(0))
-    optimiser = torch.optim.Adam(network.parameters(), lr=3e-3)
-    for _ in range(steps):
-        batch = negatives[torch.randint(len(negatives), (128,))]
-        optimiser.zero_grad()
-        loss(network, batch).backward()
-        optimiser.step()
-    return network

@@ -1,8 +1,8 @@
-"""`course train distance`: fit PDF-HR's distance field to the poses that the prior learns from."""
+"""`course train distance`: fit the distance field of PDF-HR, a baseline, to the poses that the prior learns from."""
 
 import hashlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
@@ -13,13 +13,13 @@ from course_lib.settings import stored_viewers
 from course_lib.training import distributed, script
 from course_lib.training.cache import cached_array
 from course_lib.training.devices import chosen_device
-from course_lib.training.extending import class_or_stock, own_code
+from course_lib.training.extending import own_code
 from course_lib.training.loop import Losses, device_of, fit
 from course_lib.training.run import History, Run
 from course_lib.training.settings import Count, Counts
-from course_systems.pfm_hr.baselines import DistanceField, draw_queries, nearest_distance
-from course_systems.pfm_hr.data import Poses, in_memory
-from course_systems.pfm_hr.train_prior import PoseSettings, load_poses
+from course_systems.pfm_hr.baselines.pdf_hr import DistanceField, draw_queries, nearest_distance
+from course_systems.pfm_hr.data.pose_store import Poses, in_memory
+from course_systems.pfm_hr.data.poses import PoseSettings, load_poses
 
 
 @dataclass(frozen=True)
@@ -30,21 +30,20 @@ class Settings(PoseSettings):
     corpus: Count = 1_000_000  # before thinning, the most poses to take from a user's folder
 
 
-PRESETS = {
-    "smoke": Settings(steps=4, batch=16, validate_every=2, share=0.1, queries=200, head=(16,)),
-    "laptop": Settings(steps=2500, batch=256, learning_rate=2e-3, validate_every=500),
-    "paper": Settings(
-        steps=50_000,
-        batch=16_384,
-        accumulate=4,
-        precision="auto",
-        validate_every=1000,
-        mirror=False,
-        head=(512, 256, 128, 64),
-        queries=10_000_000,
-        thinning=1,
-    ),
-}
+LAPTOP = Settings(steps=2500, batch=256, learning_rate=2e-3, validate_every=500)
+SMOKE = replace(LAPTOP, steps=4, batch=16, validate_every=2, share=0.1, queries=200, head=(16,))
+PAPER = Settings(
+    steps=50_000,
+    batch=16_384,
+    accumulate=4,
+    precision="auto",
+    validate_every=1000,
+    mirror=False,
+    head=(512, 256, 128, 64),
+    queries=10_000_000,
+    thinning=1,
+)
+PRESETS = {"smoke": SMOKE, "laptop": LAPTOP, "paper": PAPER}
 
 
 PIECE = 2**16  # queries that are labelled, and cached, at a time
@@ -70,9 +69,8 @@ def label(queries: Tensor, corpus: Tensor, device: torch.device) -> Tensor:
         return torch.tensor(found)
 
     quiet = stored_viewers() or distributed.rank() > 0 or None
-    return torch.cat(
-        [labels(piece) for piece in tqdm(queries.split(PIECE), "Labelling", leave=False, disable=quiet)]
-    )
+    pieces = tqdm(queries.split(PIECE), "Labelling", leave=False, disable=quiet)
+    return torch.cat([labels(piece) for piece in pieces])
 
 
 def train(
@@ -88,10 +86,8 @@ def train(
     known, held_out = (in_memory(part, settings.corpus) for part in poses or load_poses(settings))
     corpus = known[:: settings.thinning].contiguous()
     torch.manual_seed(settings.seed)
-    queries, fixed = (
-        draw_queries(corpus, settings.queries),
-        draw_queries(held_out, min(settings.queries, 4096)),
-    )
+    queries = draw_queries(corpus, settings.queries)
+    fixed = draw_queries(held_out, min(settings.queries, 4096))
     device = distributed.device() if out else chosen_device()
     labels, fixed_labels = label(queries, corpus, device), label(fixed, corpus, device)
 
@@ -107,7 +103,7 @@ def train(
             "constant": float((fixed_labels - labels.median()).abs().mean()),
         }
 
-    field = class_or_stock(model, DistanceField, "model")(settings.head)
+    field = (model or DistanceField)(settings.head)
     run = Run(out, "distance", settings, resume, own_code(losses=losses)) if out else None
     return field, fit(field, losses or distance_losses, draw_batch, settings, validate, run, device)
 

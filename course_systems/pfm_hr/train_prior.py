@@ -4,83 +4,44 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-import numpy as np
 import torch
 from torch import Tensor
 
-from course_lib.data.tiers import recorded
-from course_lib.errors import CourseError
 from course_lib.training import script
 from course_lib.training.devices import chosen_device
-from course_lib.training.extending import class_or_stock, own_code
+from course_lib.training.extending import own_code
 from course_lib.training.loop import device_of, fit
 from course_lib.training.run import History, Run
-from course_lib.training.settings import LoopSettings, Share
-from course_systems.pfm_hr.data import (
-    Poses,
-    chosen_clips,
-    corpus_clips,
-    folder_poses,
-    in_memory,
-    mirror_joints,
-    studio_clips,
-)
-from course_systems.pfm_hr.prior import PosePrior, PriorSizes, draw_times, flow_matching_loss, load_prior
+from course_systems.pfm_hr.data.pose_store import Poses, in_memory
+from course_systems.pfm_hr.data.poses import PoseSettings, load_poses
+from course_systems.pfm_hr.data.toy import toy_cloud as toy_cloud
+from course_systems.pfm_hr.prior.flow import draw_times, flow_matching_loss
+from course_systems.pfm_hr.prior.network import PosePrior, PriorSizes, load_prior
 
 PriorLoss = Callable[[PosePrior, Tensor, Tensor, Tensor], Tensor]  # of poses, noise and times, to a scalar
-
-
-@dataclass(frozen=True)
-class PoseSettings(LoopSettings):
-    """Which poses to learn from."""
-
-    data: str = ""  # a folder of the user's clips, in place of the course's
-    share: Share = 1.0  # of the training clips; whole clips are left out, as neighbouring frames are alike
-    mirror: bool = True
 
 
 @dataclass(frozen=True)
 class Settings(PoseSettings):
     model: PriorSizes = PriorSizes()
     time_mean: float = 0.4  # of the normal variable behind the training times
-    start_from: str = (
-        ""  # a prior's file, or "shipped", to go on from; it keeps its sizes and standardisation
-    )
+    start_from: str = ""  # a prior's file, or "shipped"; the run keeps its sizes and standardisation
 
 
-PRESETS = {
-    "smoke": Settings(steps=4, batch=16, validate_every=2, share=0.1, model=PriorSizes(width=16, blocks=1)),
-    "laptop": Settings(steps=12_000, batch=256, learning_rate=3e-3, validate_every=1000, weight_decay=0.05),
-    "paper": Settings(
-        steps=500_000,
-        batch=1024,
-        accumulate=4,
-        precision="auto",
-        learning_rate=2e-4,
-        validate_every=5000,
-        mirror=False,
-        time_mean=-0.8,
-        model=PriorSizes(width=1024, blocks=10),
-    ),
-}
-
-
-def load_poses(settings: PoseSettings) -> tuple[Poses, Poses]:
-    """Training and validation poses, each (N, 29), with all trace of their clips and their order gone.
-
-    The course's own are tensors. A user's are memory-mapped.
-    """
-    if not 0 < settings.share <= 1:
-        raise CourseError(f"The setting share cannot be {settings.share}. Give a fraction above 0, up to 1.")
-    if settings.data:
-        return folder_poses(Path(settings.data), settings.share, settings.mirror)
-    clips, held_out = corpus_clips("train"), corpus_clips("validation")
-    clips += studio_clips("train") if recorded("g1") else []  # so that the prior serves offline too
-    poses = np.concatenate([clips[index].joints for index in chosen_clips(len(clips), settings.share)])
-    if settings.mirror:
-        poses = np.concatenate([poses, mirror_joints(poses)])
-    validation = np.concatenate([clip.joints for clip in held_out])
-    return torch.from_numpy(poses).float(), torch.from_numpy(validation).float()
+LAPTOP = Settings(steps=12_000, batch=256, learning_rate=3e-3, validate_every=1000, weight_decay=0.05)
+SMOKE = replace(LAPTOP, steps=4, batch=16, validate_every=2, share=0.1, model=PriorSizes(width=16, blocks=1))
+PAPER = Settings(
+    steps=500_000,
+    batch=1024,
+    accumulate=4,
+    precision="auto",
+    learning_rate=2e-4,
+    validate_every=5000,
+    mirror=False,
+    time_mean=-0.8,
+    model=PriorSizes(width=1024, blocks=10),
+)
+PRESETS = {"smoke": SMOKE, "laptop": LAPTOP, "paper": PAPER}
 
 
 def held_out_batch(poses: Tensor, time_mean: float = 0.4, count: int = 4096) -> tuple[Tensor, Tensor, Tensor]:
@@ -113,7 +74,7 @@ def fit_prior(
     if settings.start_from:
         prior = _parent(settings, model).requires_grad_(True)
     else:
-        prior = class_or_stock(model, PosePrior, "model")(settings.model, in_memory(poses))
+        prior = (model or PosePrior)(settings.model, in_memory(poses))
     fixed = held_out_batch(prior.standardise(in_memory(held_out)))
 
     def losses(prior: PosePrior, batch: tuple[Tensor, Tensor, Tensor]) -> dict[str, Tensor]:
@@ -121,20 +82,13 @@ def fit_prior(
         return {"velocity": (loss or flow_matching_loss)(prior, prior.standardise(x), noise, t)}
 
     def validate(prior: PosePrior) -> dict[str, float]:
-        return {
-            "validation": float(flow_matching_loss(prior, *(part.to(device_of(prior)) for part in fixed)))
-        }
+        x, noise, t = (part.to(device_of(prior)) for part in fixed)
+        return {"validation": float(flow_matching_loss(prior, x, noise, t))}
 
-    history = fit(
-        prior,
-        losses,
-        lambda step: draw_batch(poses, settings.batch, settings.time_mean),
-        settings,
-        validate,
-        run,
-        chosen_device(),
-    )
-    return prior, history
+    def batch_for(step: int) -> tuple[Tensor, Tensor, Tensor]:
+        return draw_batch(poses, settings.batch, settings.time_mean)
+
+    return prior, fit(prior, losses, batch_for, settings, validate, run, chosen_device())
 
 
 def train(
@@ -149,22 +103,9 @@ def train(
     """`model`, `loss` and `poses` are your own, in place of `PosePrior`, `flow_matching_loss` and `load_poses`."""
     if settings.start_from:
         settings = replace(settings, model=_parent(settings, model).sizes)
+    training, held_out = poses or load_poses(settings)
     run = Run(out, "prior", settings, resume, own_code(loss=loss)) if out else None
-    return fit_prior(*(poses or load_poses(settings)), settings, run, model, loss)
-
-
-# ------------------------------------------------------------------------------------------------------------
-# A stand-in for poses that can be drawn on paper: points in two dimensions.
-# ------------------------------------------------------------------------------------------------------------
-
-
-def toy_cloud(count: int) -> Tensor:
-    """Standardised points (count, 2): three quarters on a thin arch, and the rest in a round blob below it."""
-    angle = torch.pi * (1.3 * torch.rand(count, 1) - 0.15)
-    arch = 1.6 * torch.cat([angle.cos(), angle.sin()], dim=1) + 0.04 * torch.randn(count, 2)
-    blob = torch.tensor([0.0, -0.9]) + 0.27 * torch.randn(count, 2)
-    points = torch.where(torch.arange(count)[:, None] % 4 == 0, blob, arch)
-    return (points - points.mean(dim=0)) / points.std(dim=0)
+    return fit_prior(training, held_out, settings, run, model, loss)
 
 
 def toy_prior(points: Tensor, steps: int) -> PosePrior:

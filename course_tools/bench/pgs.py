@@ -1,11 +1,12 @@
-"""The Pose Geometry Score by one hand-written JVP, against building each pose's Jacobian with torch.func."""
+"""The Pose Geometry Score by one JVP, against building each pose's Jacobian with torch.func."""
 
 from typing import Any
 
 import torch
 from torch import Tensor
 
-from course_systems.pfm_hr import pgs, studio
+from course_systems.pfm_hr import pgs
+from course_systems.pfm_hr.data import studio
 from course_systems.pfm_hr.prior import load_prior
 from course_tools.bench.timing import compared, require_agreement, take_turns
 
@@ -26,7 +27,6 @@ def run(steps: int = 4096, rounds: int = 3) -> dict[str, Any]:
     sides: dict[str, Any] = {
         "ours": lambda: pgs.score_steps(prior, before, after),
         "peer": by_jacobians,
-        "torch.func.jvp": lambda: pgs.pose_geometry_score(prior, *standardised, t),
         "forward pass": lambda: prior(t * standardised[1], time),
     }
     scores = {name: side() for name, side in sides.items()}
@@ -36,5 +36,4 @@ def run(steps: int = 4096, rounds: int = 3) -> dict[str, Any]:
         "steps": steps,
         "difference": difference,
         "forward_passes": seconds["ours"] / seconds["forward pass"],
-        "forward_passes_of_plain_jvp": seconds["torch.func.jvp"] / seconds["forward pass"],
     }

@@ -7,8 +7,8 @@ import numpy as np
 import torch
 
 from course_lib.errors import CourseError
-from course_systems.pfm_hr import studio
 from course_systems.pfm_hr.clips import Reference
+from course_systems.pfm_hr.data import studio
 from course_systems.pfm_hr.env import TrackingEnvironment, tracking_reward
 from course_systems.pfm_hr.ppo import Learner, LearnerSettings
 from course_tools.bench.timing import compared, peer_module, require_agreement, take_turns

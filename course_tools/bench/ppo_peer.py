@@ -11,13 +11,8 @@ from stable_baselines3.common.vec_env import DummyVecEnv, VecEnv, VecNormalize
 
 from course_systems.pfm_hr import g1
 from course_systems.pfm_hr.clips import Reference
-from course_systems.pfm_hr.env import (
-    ACTION_BOUND,
-    OBSERVATION_SIZE,
-    Simulator,
-    TrackingEnvironment,
-    tracking_reward,
-)
+from course_systems.pfm_hr.env import OBSERVATION_SIZE, Simulator, TrackingEnvironment, tracking_reward
+from course_systems.pfm_hr.env.control import ACTION_BOUND
 from course_systems.pfm_hr.ppo import LearnerSettings
 
 
@@ -74,10 +69,10 @@ def peer_learner(environments: VecEnv, settings: LearnerSettings) -> PPO:
         learning_rate=settings.learning_rate,
         n_steps=settings.steps,
         batch_size=settings.minibatch,
-        n_epochs=settings.epochs,
-        gamma=settings.gamma,
-        gae_lambda=settings.lam,
-        clip_range=settings.clip,
+        n_epochs=settings.ppo.epochs,
+        gamma=settings.ppo.gamma,
+        gae_lambda=settings.ppo.lam,
+        clip_range=settings.ppo.clip,
         policy_kwargs={"net_arch": list(settings.hidden), "activation_fn": torch.nn.ReLU},
         device="cpu",
     )

@@ -62,7 +62,10 @@ def measure_preset(recipe: str, module_name: str) -> dict[str, Any]:
         small = _small(recipe, paper, Path(folder))
         if recipe == "tracker":  # its step is a whole iteration, which holds many of the optimiser's
             updates = (
-                (paper.epochs + paper.discriminator_epochs) * paper.robots * paper.steps // paper.minibatch
+                (paper.ppo.epochs + paper.discriminator.epochs)
+                * paper.robots
+                * paper.steps
+                // paper.minibatch
             )
             batch, full = small.robots * small.steps, paper.robots * paper.steps
             steps = paper.samples // full

@@ -14,7 +14,7 @@ STUDIES = {
     "hfsq": "course_systems.reactdance.experiments",
     "duet": "course_systems.reactdance.experiments",
     "prior": "course_systems.capstone.wide_prior",
-    "tracker": "course_systems.pfm_hr.ablation",
+    "tracker": "course_systems.pfm_hr.ablation.leaps",
     "placement": "course_systems.itgpt.experiments",
     "selection": "course_systems.itgpt.experiments",
 }

@@ -5,7 +5,10 @@ from typing import Annotated
 
 import typer
 
+from course_lib.errors import CourseError
+from course_lib.files import replacing, write_text
 from course_tools.cli.options import Gltf, Mp4, Overwrite, takeaways
+from course_tools.cli.outputs import claimed, kinds_left_by_last_run
 
 
 def demo(
@@ -27,40 +30,39 @@ def demo(
     ] = None,
 ) -> None:
     """Run all three systems on one song, and write one page that plays them together."""
-    from course_lib.errors import CourseError
-    from course_lib.files import refuse_to_overwrite, replacing, write_text
-
-    page, picture, extras = out / "index.html", out / "demo.gif", takeaways(out / "demo", mp4, gltf, song)
     if out.exists() and not out.is_dir():
         raise CourseError(f"{out}: is a file, and --out names a folder. Choose another --out.")
-    if not overwrite:
-        refuse_to_overwrite(page, *([picture] if gif else []), *extras)
+    song = song and song.expanduser()
+    page, picture = out / "index.html", out / "demo.gif"
+    earlier = kinds_left_by_last_run(page, out / "demo", overwrite)
+    gif = gif or ".gif" in earlier
+    extras = takeaways(out / "demo", mp4 or ".mp4" in earlier, gltf or ".glb" in earlier, song)
 
-    if mine:
-        _use_answers_in(mine)
+    with claimed([page, *([picture] if gif else []), *extras], overwrite):
+        if mine:
+            _use_answers_in(mine)
 
-    from course_systems.capstone.demo import (
-        DEMO_LEADER,
-        DEMO_SECONDS,
-        RATE,
-        run_demo,
-        song_input,
-        studio_input,
-    )
-    from course_systems.capstone.plots import GIF_FPS, demo_frames, demo_page, demo_scene
-    from course_tools.exports.takeaways import write_takeaways
-
-    act = song_input(song, start, seconds, seed) if song else studio_input(DEMO_LEADER + seed, DEMO_SECONDS)
-    length = len(act.samples) / RATE
-    print(f"Making a follower, a robot's dance and step charts for {length:.0f} s of music.", flush=True)
-    show = run_demo(act, seed)
-    write_text(page, demo_page(show))
-    write_takeaways(extras, demo_scene(show), "", "", act.samples, RATE)
-    if gif:
         from course_lib.viz.style import gif_bytes
+        from course_systems.capstone.demo import run_demo
+        from course_systems.capstone.inputs import DEMO_LEADER, DEMO_SECONDS, RATE, song_input, studio_input
+        from course_systems.capstone.page import demo_page, demo_scene
+        from course_systems.capstone.plots import GIF_FPS, demo_frames
+        from course_systems.capstone.timing import lag_seconds
+        from course_tools.exports.takeaways import write_takeaways
 
-        with replacing(picture) as scratch:
-            scratch.write_bytes(gif_bytes(demo_frames(show, length / 2, 6, height=400), GIF_FPS, colours=255))
+        act = (
+            song_input(song, start, seconds, seed) if song else studio_input(DEMO_LEADER + seed, DEMO_SECONDS)
+        )
+        length = len(act.samples) / RATE
+        print(f"Making a follower, a robot's dance and step charts for {length:.0f} s of music.", flush=True)
+        show = run_demo(act, seed)
+        write_text(page, demo_page(show))
+        write_takeaways(extras, demo_scene(show), "", "", act.samples, RATE)
+        if gif:
+            frames = demo_frames(show, length / 2, 6, height=400)
+            with replacing(picture) as scratch:
+                scratch.write_bytes(gif_bytes(frames, GIF_FPS, colours=255))
+    print(f"The robot's feet lag hers by {1000 * lag_seconds(show.robot):.0f} ms, to the nearest frame.")
     if mine:
         print(_whose_code())
     print(f"Open {page} and press Play.")
@@ -68,7 +70,6 @@ def demo(
 
 def _use_answers_in(folder: Path) -> None:
     from course_lib.classroom.saved import load_answers, save_from_notebooks
-    from course_lib.errors import CourseError
     from course_tools.students.progress import notebooks_in
 
     notebooks = notebooks_in(folder)

@@ -18,6 +18,7 @@ from course_lib.training.script import (
     set_device,
 )
 from course_tools.cli.options import Overwrite, Up
+from course_tools.cli.outputs import claimed
 
 ClipFile = Annotated[Path, typer.Argument(help="A G1's .csv, .pkl or .npz, or a human's .bvh.")]
 Fps = Annotated[
@@ -82,7 +83,8 @@ def track(
     from course_systems.pfm_hr.clip_files import read_clip
     from course_systems.pfm_hr.clips import Reference
     from course_systems.pfm_hr.env import Simulator
-    from course_systems.pfm_hr.plots import write_curves, write_video
+    from course_systems.pfm_hr.plots.curves import write_curves
+    from course_systems.pfm_hr.plots.robot import write_video
     from course_systems.pfm_hr.policy import load_policy, measure, play
 
     if resume:
@@ -92,7 +94,8 @@ def track(
     settings = preset_settings(train_tracker.PRESETS, preset or environment.preset(), changes)
     if resume:
         settings = resumed_settings(settings, out, "tracker", changes)
-    settings = replace(settings, data=str(clip.resolve()), fps=fps or 0.0, order=order, up=up or "")
+    reading = train_tracker.Reading(fps or 0.0, order, up or "")
+    settings = replace(settings, data=str(clip.resolve()), reading=reading)
     _, history = train_tracker.train(settings, out, resume)
 
     policy, reference = load_policy(out / "model.safetensors"), Reference([motion], settings.episode_seconds)
@@ -115,12 +118,10 @@ def export(
     overwrite: Overwrite = False,
 ) -> None:
     """Write a tracking policy as ONNX."""
-    from course_lib.files import refuse_to_overwrite
     from course_systems.pfm_hr.policy import export_policy, load_policy
 
-    if not overwrite:
-        refuse_to_overwrite(out)
-    export_policy(load_policy(policy), out)
+    with claimed([out], overwrite):
+        export_policy(load_policy(policy), out)
     print(f"Wrote {out}")
 
 

@@ -1,6 +1,7 @@
 from viewing import all_in_view
 
-from course_systems.capstone.demo import run_demo, studio_input
+from course_systems.capstone.demo import run_demo
+from course_systems.capstone.inputs import studio_input
 from course_systems.capstone.plots import demo_page
 
 

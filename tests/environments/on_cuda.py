@@ -8,7 +8,8 @@ import torch
 from safetensors.torch import load_file
 
 from course_lib.motion.couples import studio_couple
-from course_systems.capstone.demo import follower_for, input_of
+from course_systems.capstone.demo import follower_for
+from course_systems.capstone.inputs import input_of
 from course_systems.reactdance.diffusion import load_duet
 from course_tools.bench import presets
 from course_tools.cli.train import RECIPES

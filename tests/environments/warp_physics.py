@@ -7,7 +7,8 @@ import pytest
 
 from course_systems.pfm_hr import studio, train_tracker
 from course_systems.pfm_hr.clips import Reference
-from course_systems.pfm_hr.env import Simulator, WarpSimulator
+from course_systems.pfm_hr.env import Simulator
+from course_systems.pfm_hr.env.warp import WarpSimulator
 from course_systems.pfm_hr.policy import load_policy, measure, play
 from course_systems.pfm_hr.robot import Box
 

@@ -26,7 +26,8 @@ from course_lib.errors import CourseError
 from course_lib.training.run import Run
 from course_systems.pfm_hr import studio, train_tracker
 from course_systems.pfm_hr.clip_files import write_csv
-from course_systems.pfm_hr.ppo import _own_snapshot
+from course_systems.pfm_hr.ppo.settings import DiscriminatorSettings
+from course_systems.pfm_hr.ppo.snapshot import local_snapshot
 from course_tools.cli.train import RECIPES
 
 ROOT = Path(sys.argv[1])
@@ -37,7 +38,7 @@ CHANGES = {
     "prior": STEPS | {"data": str(ROOT / "clips")},
     "placement": STEPS,
     "selection": STEPS,
-    "tracker": {"reward": "add", "replay_size": 50, "samples": 192},
+    "tracker": {"reward": "add", "discriminator": DiscriminatorSettings(replay_size=50), "samples": 192},
 }
 
 
@@ -86,7 +87,7 @@ def keep_the_learner(path):
     snapshot = train_tracker.snapshot
 
     def keep(learner):
-        save_file({name: t.clone().contiguous() for name, t in _own_snapshot(learner).items()}, path)
+        save_file({name: t.clone().contiguous() for name, t in local_snapshot(learner).items()}, path)
         return snapshot(learner)
 
     train_tracker.snapshot = keep

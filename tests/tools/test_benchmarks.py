@@ -44,7 +44,7 @@ def test_sides_that_disagree_are_not_timed(monkeypatch):
 def test_both_ppos_do_the_same_work_or_are_not_timed(monkeypatch):
     weights = (159 * 16 + 16) * 2 + 17 * 29 + 17
     assert ppo.run(FEW_ROBOTS, rounds=1)["work"] == {"samples": 16, "gradient_steps": 8, "weights": weights}
-    monkeypatch.setattr(Learner, "_minibatches", lambda self, size, epochs: [torch.arange(size)])
+    monkeypatch.setattr(Learner, "minibatches", lambda self, size, epochs: [torch.arange(size)])
     with pytest.raises(CourseError, match="no time is given"):
         ppo.run(FEW_ROBOTS)
 

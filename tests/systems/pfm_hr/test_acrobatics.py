@@ -8,23 +8,22 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from course_lib.errors import CourseError
-from course_systems.pfm_hr import ablation, g1, ppo, robot, studio, train_tracker
+from course_lib.exercise import EXERCISES
+from course_systems.pfm_hr import g1, robot, studio, train_tracker
+from course_systems.pfm_hr.ablation import leaps
+from course_systems.pfm_hr.additions.lenient_reward import lenient_reward
+from course_systems.pfm_hr.additions.starts import AdaptiveSampler, start_sampler
 from course_systems.pfm_hr.clips import Clip, Reference, reference_joints
 from course_systems.pfm_hr.data import skill_clip
-from course_systems.pfm_hr.env import (
-    RetryingEnvironment,
-    Simulator,
-    TrackingEnvironment,
-    lenient_reward,
-    tracking_reward,
-)
-from course_systems.pfm_hr.experiments import flip_scores
+from course_systems.pfm_hr.env import Simulator, TrackingEnvironment, tracking_reward
+from course_systems.pfm_hr.env.randomisation import Randomisation
+from course_systems.pfm_hr.experiments.tracking import flip_scores
 from course_systems.pfm_hr.policy import load_policy, measure, play
 from course_systems.pfm_hr.ppo import Learner, LearnerSettings, log_prob
-from course_systems.pfm_hr.retarget import with_flight, within_limits
+from course_systems.pfm_hr.ppo.settings import PPOSettings
+from course_systems.pfm_hr.retarget.acrobatics import with_flight, within_limits
 from course_systems.pfm_hr.rewards import Guide, make_modulator
 from course_systems.pfm_hr.robot import Box
-from course_systems.pfm_hr.transfer import RandomisedEnvironment
 
 WALL = Box((1.0, 0, 0.5), (0.2, 4, 1))
 
@@ -87,19 +86,21 @@ def test_a_shipped_flip_turns_a_circle_and_lands_on_its_feet(name, air, acrobati
 @pytest.mark.parametrize("share", [0.0, 0.7])
 def test_episodes_start_shortly_before_failures(share):
     reference = Reference([Clip("stand", standing(301), 30)])
-    environment = TrackingEnvironment(reference, 400, hard_starts=share)
-    environment.count_failures(np.array([200]))
-    environment.reset(np.arange(400))
+    sampler = AdaptiveSampler(reference, share)
+    sampler.count_failures(np.array([200]))
+    environment = TrackingEnvironment(reference, 400, sampler=sampler)
     assert np.mean((environment.frames >= 170) & (environment.frames <= 195)) == pytest.approx(
         share + (1 - share) * 26 / 300, abs=0.07
     )
 
 
-@pytest.mark.parametrize("kind", [RetryingEnvironment, RandomisedEnvironment])
+@pytest.mark.parametrize("randomisation", [None, Randomisation()])
 @pytest.mark.parametrize("share", [0.0, 1.0])
-def test_a_robot_that_retries_goes_back_to_where_it_was(kind, share):
+def test_a_robot_that_retries_goes_back_to_where_it_was(randomisation, share):
     reference = Reference([Clip("stand", standing(301), 30)])
-    environment = kind(reference, 8, retries=share)
+    environment = TrackingEnvironment(
+        reference, 8, sampler=start_sampler(reference, 8, 0, share), randomisation=randomisation
+    )
     paths, retried = [{} for _ in range(8)], 0
     for _ in range(150):
         for path, frame, pose in zip(paths, environment.frames, environment.state.qpos.copy(), strict=True):
@@ -119,7 +120,7 @@ def test_the_learning_rate_rises_after_the_critics_head_start_and_then_falls(wal
     settings = LearnerSettings(robots=1, steps=1, learning_rate=1.0, warm_up=3, decay=900)
     learner, rates = Learner(walk_reference, settings, policy=load_policy("studio_walk")), []
     for learner.iterations in (0, 5, 6, 100, 5000):
-        rates.append(learner.learning_rate())
+        rates.append(learner.learning_rate)
     assert rates == pytest.approx([1, 0.995 / 4, 0.994 / 2, 0.9, 0.1])
 
 
@@ -170,7 +171,9 @@ def test_the_lenient_reward_calls_back_a_robot_that_deepmimics_has_given_up_on(w
 def test_the_noise_that_reaches_the_robots_fades_and_ppo_still_sees_its_own_actions(
     walk_reference, monkeypatch
 ):
-    settings = LearnerSettings(robots=32, steps=4, epochs=1, decay=1280, last_noise=0.2, learning_rate=1e-12)
+    settings = LearnerSettings(
+        robots=32, steps=4, ppo=PPOSettings(epochs=1), decay=1280, last_noise=0.2, learning_rate=1e-12
+    )
     learner = Learner(walk_reference, settings, policy=load_policy("studio_walk"))
     sent, step, ratios = [], learner.environment.step, []
 
@@ -183,7 +186,7 @@ def test_the_noise_that_reaches_the_robots_fades_and_ppo_still_sees_its_own_acti
         return critic(batch.observations).mean()
 
     learner.environment.step = spy
-    monkeypatch.setattr(ppo, "ppo_loss", loss)
+    monkeypatch.setattr(EXERCISES["ppo_loss"], "answer", loss)
     for learner.iterations, spread in ((0, 1), (5, 0.6), (50, 0.2)):
         sent.clear()
         learner.iterate()
@@ -202,11 +205,11 @@ def test_a_run_goes_on_whatever_has_become_of_its_parent(tmp_path):
 
 
 def test_the_timing_of_skills_keeps_every_seed(tmp_path, monkeypatch):
-    monkeypatch.setattr(ablation, "GOAL", 2)  # which nothing can reach
-    runs = ablation.ablate_tracker(tmp_path, "smoke")["runs"]["smoke"]
+    monkeypatch.setattr(leaps, "GOAL", 2)  # which nothing can reach
+    runs = leaps.ablate_tracker(tmp_path, "smoke")["runs"]["smoke"]
     assert [(run["cpu_seconds_to_80"], run["lowest_after"]) for run in runs.values()] == [(None, None)] * 3
-    monkeypatch.setattr(ablation, "GOAL", 0)
-    for run in ablation.ablate_tracker(tmp_path, "smoke")["runs"]["smoke"].values():
+    monkeypatch.setattr(leaps, "GOAL", 0)
+    for run in leaps.ablate_tracker(tmp_path, "smoke")["runs"]["smoke"].values():
         assert run["cpu_seconds_to_80"] == run["curve"]["cpu_seconds"][0]
         assert run["lowest_after"] == min(run["curve"]["success"])
 
@@ -218,5 +221,5 @@ def test_the_timing_of_skills_keeps_every_seed(tmp_path, monkeypatch):
 def test_a_skill_stays_learned_from_its_last_dip(tmp_path, monkeypatch, successes, figures):
     history = [{"samples": i, "cpu_seconds": 10 * i, "success": rate} for i, rate in enumerate(successes)]
     monkeypatch.setattr(train_tracker, "train", lambda *_, **__: (None, history))
-    run = ablation.ablate_tracker(tmp_path, "smoke")["runs"]["smoke"]["seed 0"]
+    run = leaps.ablate_tracker(tmp_path, "smoke")["runs"]["smoke"]["seed 0"]
     assert (run["cpu_seconds_to_80"], run["cpu_seconds_to_stay"], run["lowest_after"]) == figures

@@ -9,7 +9,10 @@ from scipy.spatial.transform import Rotation
 from course_lib.errors import CourseError
 from course_systems.pfm_hr import data, studio
 from course_systems.pfm_hr.clip_files import COLUMNS, read_clip, write_csv
-from course_systems.pfm_hr.clips import at_control_rate, poses_at, without_seam
+from course_systems.pfm_hr.clips import at_control_rate, poses_at
+from course_systems.pfm_hr.clips.clip import without_seam
+from course_systems.pfm_hr.data.folders import folder_clips
+from course_systems.pfm_hr.data.skills import RECORDED_SKILLS
 
 SQUAT = studio.squat()
 
@@ -151,7 +154,7 @@ def test_the_recorded_split_is_the_stated_one(g1_folder):
     names = sorted(path.stem for path in (g1_folder / "moves").glob("*.csv"))
     assert [clip.name for clip in data.corpus_clips("test")] == names[::8]
     assert [clip.name for clip in data.corpus_clips("validation")] == names[4::8]
-    seconds = {name: round(data.skill_clip(name).seconds, 1) for name in data.RECORDED_SKILLS}
+    seconds = {name: round(data.skill_clip(name).seconds, 1) for name in RECORDED_SKILLS}
     assert seconds == {"walk": 1.0, "run": 0.8, "spinkick": 1.3, "cartwheel": 2.7, "dance": 10.0}
 
 
@@ -166,6 +169,6 @@ def test_a_folders_bad_file_is_named_and_skipped(tmp_path, capsys, studio_only):
     for name in "abc":
         write_csv(tmp_path / f"{name}.csv", SQUAT)
     (tmp_path / "bad.csv").write_text("1,2,3\n")
-    train, validation = data.folder_clips(tmp_path)
+    train, validation = folder_clips(tmp_path)
     assert ([clip.name for clip in train], [clip.name for clip in validation]) == (["b", "c"], ["a"])
     assert "bad.csv" in capsys.readouterr().err

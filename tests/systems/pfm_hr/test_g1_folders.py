@@ -9,9 +9,11 @@ from paper_layouts import write_bones_seed
 from scipy.spatial.transform import Rotation
 
 from course_lib.errors import CourseError
-from course_systems.pfm_hr import data, g1, studio, train_prior, train_tracker
+from course_systems.pfm_hr import g1, studio, train_prior, train_tracker
 from course_systems.pfm_hr.clip_files import read_clip, write_csv
-from course_systems.pfm_hr.data import chosen_clips, folder_poses
+from course_systems.pfm_hr.data.folders import folder_clips
+from course_systems.pfm_hr.data.mirror import mirror_joints
+from course_systems.pfm_hr.data.pose_store import chosen_clips, folder_poses
 from course_systems.pfm_hr.experiments import evaluate
 
 SQUAT = studio.squat()
@@ -73,17 +75,17 @@ def test_lafan1_is_read_at_30_frames_a_second_and_its_other_robots_are_not(tmp_p
         write_csv(tmp_path / f"lafan/g1/{name}.csv", SQUAT)
     (tmp_path / "lafan/h1").mkdir()
     (tmp_path / "lafan/h1/dance1_subject2.csv").write_text("0," * 25 + "0\n")
-    [training], [validation] = data.folder_clips(tmp_path / "lafan")
+    [training], [validation] = folder_clips(tmp_path / "lafan")
     assert (training.fps, validation.fps) == (30, 30) and "Skipped" not in capsys.readouterr().err
     assert np.array_equal(training.qpos, read_clip(tmp_path / "lafan/g1/dance1_subject2.csv").qpos)
 
 
 def test_mapped_poses_are_the_clips_poses_and_follow_a_changed_file(seed_folder, capsys):
-    clips, held_out = data.folder_clips(seed_folder)
+    clips, held_out = folder_clips(seed_folder)
     assert (len(clips), len(held_out)) == (8, 2) and "Skipped" not in capsys.readouterr().err
     poses, validation = folder_poses(seed_folder, share=0.5, mirror=True)
     expected = np.concatenate([clips[index].joints for index in chosen_clips(8, 0.5)])
-    expected = np.concatenate([expected, data.mirror_joints(expected)])
+    expected = np.concatenate([expected, mirror_joints(expected)])
     assert torch.equal(poses[torch.arange(len(poses))], torch.tensor(expected).float())
     assert len(validation) == 20 + 28
     del poses, validation  # Windows cannot delete a file that is mapped

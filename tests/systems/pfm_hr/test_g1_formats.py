@@ -10,7 +10,8 @@ from scipy.spatial.transform import Rotation
 
 from course_lib.errors import CourseError
 from course_systems.pfm_hr import clip_files, g1, robot, studio
-from course_systems.pfm_hr.clip_files import COLUMNS, JOINT_ORDERS, read_clip
+from course_systems.pfm_hr.clip_files import COLUMNS, read_clip
+from course_systems.pfm_hr.clip_files.conventions import JOINT_ORDERS
 
 QPOS = studio.dance(1).qpos[:61]
 POSITION, WXYZ, XYZW, ANGLES = QPOS[:, :3], QPOS[:, 3:7], QPOS[:, [4, 5, 6, 3]], QPOS[:, 7:]
@@ -223,7 +224,8 @@ def test_joblibs_pickle_reads_and_runs_nothing(tmp_path):
 
 
 def test_a_file_past_the_limit_is_refused_unread(tmp_path, monkeypatch):
-    monkeypatch.setattr(clip_files, "LARGEST", 10_000)
+    for module in (clip_files.reading, clip_files.arrays):
+        monkeypatch.setattr(module, "LARGEST", 10_000)
     np.savez_compressed(tmp_path / "a.npz", qpos=np.zeros((1000, 36)))
     for path, message in [(tmp_path / "a.npz", "unpacks"), (table(tmp_path, QPOS), "the limit is")]:
         with pytest.raises(CourseError, match=message):

@@ -5,8 +5,8 @@ import numpy as np
 import pytest
 
 from course_systems.pfm_hr import g1, robot, studio
-from course_systems.pfm_hr.data import mirror_joints
-from course_systems.pfm_hr.env import pd_torque
+from course_systems.pfm_hr.data.mirror import mirror_joints
+from course_systems.pfm_hr.env.control import pd_torque
 
 
 def random_poses(count):

@@ -8,8 +8,9 @@ from typer.testing import CliRunner
 
 from course_lib.errors import CourseError
 from course_lib.training.checkpoint import load_checkpoint
-from course_systems.pfm_hr import experiments, studio
+from course_systems.pfm_hr import experiments, policy, studio
 from course_systems.pfm_hr.clip_files import read_clip, write_csv
+from course_systems.pfm_hr.clips import at_control_rate
 from course_tools.cli import app
 
 
@@ -80,7 +81,7 @@ def test_a_recipe_trains_on_a_folder_of_clips(recipe, tmp_path):
     [
         ("skill=moonwalk", "no skill called"),
         ("reward=love", "'deepmimic', 'add' or 'lenient'"),
-        ("guide.kind=oracle", "no guide called"),
+        ("guide.kind=oracle", "'none', 'pgs'"),
         ("robots=0", "greater than or equal to 1"),
         ("physics_hz=100", "multiple of 30"),
         ("start_from=nobody", "no policy"),
@@ -92,15 +93,18 @@ def test_a_bad_setting_is_explained(change, message, tmp_path):
 
 
 def test_eval_measures_what_it_can_offline_and_says_what_it_cannot(studio_only, monkeypatch):
-    monkeypatch.setattr(experiments, "EPISODES", 1)
+    monkeypatch.setattr(experiments.tracking, "LATE_EPISODES", 1)
+    monkeypatch.setattr(experiments.tracking, "EPISODES", 1)
     report = json.loads(course("eval", "humanoid", "--json"))
     assert report["data"]["g1"] == "studio" and set(report["success"]) >= set(studio.SKILLS)
+    late = report["one_step_late"]
+    assert late["studio_dance_robust"]["seconds"] >= late["studio_dance"]["seconds"] > 0
     assert "recording" in report["not_measured"]["walk"]
     assert report["poses"]["prior"]["real_over_jittered"] > 1.4
 
 
 def test_eval_scores_a_general_policy_at_three_horizons(studio_only, monkeypatch, tmp_path):
-    monkeypatch.setattr(experiments, "EPISODES", 1)
+    monkeypatch.setattr(experiments.tracking, "EPISODES", 1)
     course("train", "tracker", "--preset", "smoke", "--set", "skill=general", "--out", tmp_path / "run")
     scores = json.loads(
         course("eval", "humanoid", "--json", "--weights", tmp_path / "run/model.safetensors")
@@ -126,3 +130,41 @@ def test_play_says_when_and_why_the_robot_fell(tmp_path):
     said = course("play", tmp_path / "flying.csv", "--fps", 30, "--policy", "studio_squat", "--out", tmp_path)
     assert "fell at 1.5 s of 2.4" in said and "m too low" in said
     assert len(read_clip(tmp_path / "robot.csv", 30).qpos) == 46
+
+
+def test_a_second_play_into_one_folder_is_refused_while_the_first_is_still_at_work(
+    clip, tmp_path, monkeypatch
+):
+    command = ("play", clip, "--fps", 30, "--policy", "studio_squat", "--out", tmp_path / "out")
+    dance = policy.dance_through
+
+    def dance_beside_a_rival(*arguments):
+        with pytest.raises(CourseError, match="another command is making it"):
+            course(*command, "--overwrite")
+        return dance(*arguments)
+
+    monkeypatch.setattr(policy, "dance_through", dance_beside_a_rival)
+    assert "finished" in course(*command)
+    assert sorted(path.name for path in (tmp_path / "out").iterdir()) == [
+        "robot.csv",
+        "robot.html",
+        "video.gif",
+    ]
+
+
+def test_overwriting_a_play_leaves_no_file_of_the_last_clip(tmp_path):
+    write_csv(tmp_path / "clip.csv", at_control_rate(studio.squat(), 0.2))
+    (tmp_path / "robot.html").write_text("the last clip")
+    (tmp_path / "robot.glb").write_text("the last clip")
+    course(
+        "play",
+        tmp_path / "clip.csv",
+        "--fps",
+        30,
+        "--policy",
+        "studio_squat",
+        "--out",
+        tmp_path,
+        "--overwrite",
+    )
+    assert (tmp_path / "robot.glb").read_bytes().startswith(b"glTF")

@@ -53,7 +53,7 @@ def test_one_jvp_equals_the_full_jacobian_and_finite_differences(predicts):
 
 
 @pytest.mark.parametrize("predicts", ["x", "v"])
-def test_the_fast_path_gives_the_taught_score(predicts):
+def test_steps_in_radians_and_the_jvp_by_hand_give_the_taught_score(predicts):
     prior = untrained(predicts).double()
     before, after = torch.randn(2, 7, 5, dtype=torch.double)
     taught = pgs.pose_geometry_score(prior, prior.standardise(before), prior.standardise(after), 0.6)
@@ -61,6 +61,18 @@ def test_the_fast_path_gives_the_taught_score(predicts):
     assert torch.allclose(
         prior_tangent(prior, after, 0.6, before), pgs.jacobian_times(prior, after, 0.6, before)
     )
+
+
+def test_noisy_pgs_takes_the_jacobian_at_a_point_of_the_path():
+    prior = untrained().double()
+    before, after = torch.randn(2, 7, 5, dtype=torch.double)
+    torch.manual_seed(1)
+    scores = pgs.score_steps(prior, before, after, 0.6, noisy=True)
+    torch.manual_seed(1)
+    before, after = prior.standardise(before), prior.standardise(after)
+    z = linear_path(after, torch.randn_like(after), 0.6)
+    wanted = pgs.jacobian_times(prior, z, 0.6, pgs.step_direction(before, after)).square().sum(-1)
+    assert torch.allclose(scores, wanted)
 
 
 def test_pgs_is_blind_to_sign_and_speed_and_zero_when_still():
@@ -110,7 +122,7 @@ def test_training_goes_on_from_a_checkpoint_and_keeps_its_units(tmp_path, studio
     start = tmp_path / "first/model.safetensors"
     settings = train_prior.Settings(steps=60, batch=32, learning_rate=1e-2, start_from=str(start))
     new_poses = first.mean + first.spread * (1 + 0.1 * torch.randn(200, 29))
-    _, barely = train_prior.fit_prior(new_poses, new_poses, replace(settings, steps=1, learning_rate=0.0))
+    _, barely = train_prior.fit_prior(new_poses, new_poses, replace(settings, steps=1, learning_rate=1e-30))
     second, history = train_prior.fit_prior(new_poses, new_poses, settings)
     batch = train_prior.held_out_batch(first.standardise(new_poses))
     assert barely[0]["validation"] == pytest.approx(float(flow_matching_loss(load_prior(start), *batch)))

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from course_systems.pfm_hr import baselines, g1, studio
+from course_systems.pfm_hr.baselines.pdf_hr import DistanceBonus, draw_queries
 from course_systems.pfm_hr.clips import Reference, reference_joints
 from course_systems.pfm_hr.rewards import (
     CalibratedModulator,
@@ -43,7 +44,7 @@ def test_a_step_is_ranked_within_its_own_clip():
 def test_labels_are_the_mean_l1_distance_to_the_nearest_pose():
     torch.manual_seed(0)
     corpus = torch.from_numpy(studio.dance().joints).float()
-    queries = baselines.draw_queries(corpus, 400)
+    queries = draw_queries(corpus, 400)
     labels = baselines.nearest_distance(queries, corpus)
     assert torch.allclose(labels, torch.cdist(queries, corpus, p=1).amin(1) / 29, atol=1e-4)
     assert 0.02 < (labels == 0).float().mean() < 0.1 and labels.max() > 0.5
@@ -51,9 +52,7 @@ def test_labels_are_the_mean_l1_distance_to_the_nearest_pose():
 
 
 def test_pdf_hr_adds_a_bonus_that_falls_beyond_the_references_own_distance(walk_reference):
-    bonus = baselines.DistanceBonus(
-        lambda joints: joints[:, 2].abs() + 0.05, walk_reference
-    )  # its hip yaw is 0
+    bonus = DistanceBonus(lambda joints: joints[:, 2].abs() + 0.05, walk_reference)  # its hip yaw is 0
     after = torch.zeros(3, 29)
     after[:, 2] = torch.tensor([0.04, 0.2, 0.9])
     rewards = bonus(torch.ones(3), after, after, torch.zeros(3, dtype=torch.long))

@@ -7,17 +7,19 @@ import torch
 
 from course_systems.pfm_hr import data, pgs, robot, studio
 from course_systems.pfm_hr.clips import Reference
-from course_systems.pfm_hr.plots import draw_frames, robot_actor
+from course_systems.pfm_hr.data.skills import ACROBATICS, RECORDED_SKILLS, SKILLS, skill_of
+from course_systems.pfm_hr.plots import robot_actor
+from course_systems.pfm_hr.plots.robot import draw_frames
 from course_systems.pfm_hr.policy import load_policy, measure, play, shipped_policies
 from course_systems.pfm_hr.prior import load_prior
 
 
-@pytest.mark.parametrize("name", [name for name in shipped_policies() if data.skill_of(name) in data.SKILLS])
+@pytest.mark.parametrize("name", [name for name in shipped_policies() if skill_of(name) in SKILLS])
 def test_a_shipped_policy_meets_the_bar(name, request):
-    skill = data.skill_of(name)
-    if skill in data.RECORDED_SKILLS:
+    skill = skill_of(name)
+    if skill in RECORDED_SKILLS:
         request.getfixturevalue("g1_folder")
-    if skill in data.ACROBATICS:
+    if skill in ACROBATICS:
         request.getfixturevalue("acrobatics")
     clip = data.skill_clip(skill)
     scores = measure(play(load_policy(name), Reference([clip]), 32))
@@ -43,7 +45,7 @@ def test_the_general_policy_outlasts_the_small_one_and_keeps_its_place(g1_folder
 
 
 def test_every_skill_has_a_policy():
-    assert set(data.SKILLS) <= set(shipped_policies())
+    assert set(SKILLS) <= set(shipped_policies())
 
 
 def test_pgs_tells_held_out_recordings_from_jitter(g1_folder):

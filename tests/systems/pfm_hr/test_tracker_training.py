@@ -12,8 +12,11 @@ from course_lib.training.run import Run
 from course_lib.training.settings import overridden
 from course_systems.pfm_hr import ablation, add, ppo, train_tracker
 from course_systems.pfm_hr.ablation import PRESETS, run_study
-from course_systems.pfm_hr.policy import RunningNormaliser, export_policy, load_policy, mlp
+from course_systems.pfm_hr.ablation.statistics import interval, length_area, median_and_range, samples_to_goal
+from course_systems.pfm_hr.policy import export_policy, load_policy
+from course_systems.pfm_hr.policy.network import RunningNormaliser, mlp
 from course_systems.pfm_hr.ppo import Learner, LearnerSettings
+from course_systems.pfm_hr.ppo.settings import DiscriminatorSettings
 
 SMOKE = train_tracker.PRESETS["smoke"]
 
@@ -87,7 +90,13 @@ def test_a_modulators_rewards_are_the_ones_learned_from(walk_reference):
 
 
 def test_an_interrupted_run_resumes_to_the_same_weights(tmp_path, monkeypatch):
-    settings = replace(SMOKE, reward="add", actions="absolute", replay_size=50, samples=192)
+    settings = replace(
+        SMOKE,
+        reward="add",
+        actions="absolute",
+        discriminator=DiscriminatorSettings(replay_size=50),
+        samples=192,
+    )
     train_tracker.train(settings, tmp_path / "whole")
     save = Run.save
 
@@ -127,10 +136,10 @@ def test_a_general_policy_validates_on_clips_that_it_does_not_train_on(studio_on
 def test_the_studys_figures_keep_the_runs_that_never_got_there():
     rows = [(100, 0.5, 2), (200, 0.8, 6), (400, 0.7, 10)]
     history = [dict(zip(("samples", "success", "seconds"), row, strict=True)) for row in rows]
-    assert ablation.samples_to_goal(history) == 200 and ablation.samples_to_goal(history[:1]) is None
-    assert ablation.length_area(history, 10) == pytest.approx(0.7)
-    assert ablation.spread([3, None, 1]) == {"least": 1, "median": 3, "most": None, "each": [3, None, 1]}
-    assert ablation.spread([None, None, 1])["median"] is None
+    assert samples_to_goal(history) == 200 and samples_to_goal(history[:1]) is None
+    assert length_area(history, 10) == pytest.approx(0.7)
+    assert median_and_range([3, None, 1]) == {"least": 1, "median": 3, "most": None, "each": [3, None, 1]}
+    assert median_and_range([None, None, 1])["median"] is None
 
 
 def test_settings_that_must_agree_can_be_set_one_after_the_other():
@@ -142,9 +151,9 @@ def test_settings_that_must_agree_can_be_set_one_after_the_other():
 
 
 def test_an_interval_is_students_and_a_run_that_never_succeeds_counts_in_it():
-    band = ablation.interval([[0, 1], [0, 1], [0, 1], [0, 1], [0, 0]])
+    band = interval([[0, 1], [0, 1], [0, 1], [0, 1], [0, 0]])
     assert band["mean"] == [0, 0.8] and band["low"] == pytest.approx([0, 0.8 - 2.776 * 0.2], abs=1e-3)
-    assert ablation.interval([3.0]) == {"mean": 3, "low": None, "high": None}
+    assert interval([3.0]) == {"mean": 3, "low": None, "high": None}
 
 
 def test_each_skill_of_the_hard_study_has_its_own_parent_actions_and_decay(tmp_path):

@@ -8,8 +8,6 @@ from scipy.spatial.transform import Rotation
 from course_systems.pfm_hr import g1, robot, studio
 from course_systems.pfm_hr.clips import Reference, at_control_rate
 from course_systems.pfm_hr.env import (
-    ABSOLUTE_SCALE,
-    ACTION_BOUND,
     OBSERVATION_SIZE,
     Simulator,
     TrackingEnvironment,
@@ -17,6 +15,7 @@ from course_systems.pfm_hr.env import (
     pd_targets,
     tracking_reward,
 )
+from course_systems.pfm_hr.env.control import ABSOLUTE_SCALE, ACTION_BOUND
 from course_systems.pfm_hr.policy import Episode, measure, play
 
 

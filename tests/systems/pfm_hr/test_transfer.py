@@ -3,12 +3,13 @@
 import mujoco
 import numpy as np
 import pytest
+from torch import nn
 
 from course_lib.errors import CourseError
 from course_systems.pfm_hr import g1, robot
 from course_systems.pfm_hr.env import OBSERVATION_SIZE, TrackingEnvironment
 from course_systems.pfm_hr.policy import export_policy, load_policy
-from course_systems.pfm_hr.transfer import OnnxPolicy, Randomisation, RandomisedEnvironment, UnseenBody
+from course_systems.pfm_hr.transfer import OnnxPolicy, Randomisation, UnseenBody
 
 NONE = {"mass": 0, "friction": (1, 1), "gains": 0, "delay": 0, "noise": 0, "push": 0}
 
@@ -21,7 +22,7 @@ def test_each_kind_of_randomisation_changes_what_the_policy_sees(walk_reference,
     seen = []
     for environment in (
         TrackingEnvironment(walk_reference, 8),
-        RandomisedEnvironment(walk_reference, 8, ranges=ranges),
+        TrackingEnvironment(walk_reference, 8, randomisation=ranges),
     ):
         for _ in range(3):
             environment.step(np.ones((8, 29)))
@@ -31,7 +32,7 @@ def test_each_kind_of_randomisation_changes_what_the_policy_sees(walk_reference,
 
 def test_randomising_leaves_the_shared_model_and_the_torque_limits_alone(walk_reference):
     masses = robot.model().body_mass.copy()
-    bodies = RandomisedEnvironment(walk_reference, 2).simulator.bodies
+    bodies = TrackingEnvironment(walk_reference, 2, randomisation=Randomisation()).simulator.bodies
     assert np.array_equal(robot.model().body_mass, masses) and not np.allclose(*(b.body_mass for b in bodies))
     assert np.array_equal(bodies[0].actuator_forcerange, robot.model().actuator_forcerange)
 
@@ -42,6 +43,15 @@ def test_the_exported_file_acts_as_its_policy_does(tmp_path):
     exported = OnnxPolicy(tmp_path / "policy.onnx")
     np.testing.assert_allclose(exported(seen.astype("f")), policy.act(seen.astype("f")), atol=1e-4)
     assert exported.actions == "residual"
+
+
+def test_the_exported_file_has_a_users_own_activations_and_none_of_their_folders(tmp_path):
+    policy, seen = load_policy("studio_walk"), np.random.default_rng(0).normal(size=(1, OBSERVATION_SIZE))
+    policy.actor[1] = nn.Tanh()
+    export_policy(policy, tmp_path / "policy.onnx")
+    exported = OnnxPolicy(tmp_path / "policy.onnx")
+    np.testing.assert_allclose(exported(seen.astype("f")), policy.act(seen.astype("f")), atol=1e-4)
+    assert b"network.py" not in (tmp_path / "policy.onnx").read_bytes()
 
 
 def test_the_unseen_body_has_our_joints_and_its_legs_hit_each_other(g1_body):

@@ -1,0 +1,1 @@
+"""Our own additions, which are in no paper. They make hard skills learnable on a laptop."""

@@ -1,0 +1,57 @@
+"""The choice of reward shaping: PFM-HR's, a baseline's, or none."""
+
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from course_lib.errors import CourseError
+from course_lib.training.settings import check_ranges
+from course_systems.pfm_hr.baselines.fm_recon import score_poses
+from course_systems.pfm_hr.baselines.pdf_hr import DistanceBonus, load_distance_field
+from course_systems.pfm_hr.clips import Reference
+from course_systems.pfm_hr.pgs.score import SCORE_TIME, score_steps
+from course_systems.pfm_hr.prior.network import load_prior
+from course_systems.pfm_hr.rewards.modulation import CalibratedModulator, Modulator, Ramp, Scorer
+
+CONSTANT_BONUS = 0.2  # a control for PDF-HR: its whole bonus, whatever the pose
+
+
+@dataclass(frozen=True)
+class Guide:
+    """How a pose prior shapes the tracking reward."""
+
+    kind: Literal["none", "pgs", "fm_recon", "pdf_hr", "constant"] = "none"
+    model: str = ""  # a checkpoint of the prior or the distance field, in place of the shipped one
+    t: Annotated[float, Field(gt=0, lt=1)] = SCORE_TIME
+    noisy: bool = False  # add the path's noise to the point at which PGS is taken
+    ramp: Ramp = Ramp()
+
+    def __post_init__(self) -> None:
+        check_ranges(self)
+        if not (0 <= self.ramp.bad < self.ramp.good <= 1 and self.ramp.alpha >= 0):
+            raise CourseError(
+                "A guide needs ramp.bad below ramp.good, both from 0 to 1, and a ramp.alpha of 0 or more. "
+                "Change those settings."
+            )
+
+
+def make_modulator(guide: Guide, reference: Reference, scorer: Scorer | None = None) -> Modulator | None:
+    """The guide's change to the reward. Your own `scorer` takes the place of the guide's kind and model."""
+    if scorer:
+        return CalibratedModulator(scorer, reference, guide.ramp)
+    path = Path(guide.model) if guide.model else None
+    match guide.kind:
+        case "pgs":
+            scorer = partial(score_steps, load_prior(path), t=guide.t, noisy=guide.noisy)
+            return CalibratedModulator(scorer, reference, guide.ramp)
+        case "fm_recon":
+            return CalibratedModulator(partial(score_poses, load_prior(path)), reference, guide.ramp)
+        case "pdf_hr":
+            return DistanceBonus(load_distance_field(path), reference)
+        case "constant":
+            return lambda rewards, before, after, frames: rewards + CONSTANT_BONUS
+        case "none":
+            return None
