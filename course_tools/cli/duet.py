@@ -9,6 +9,7 @@ import typer
 
 from course_lib.errors import CourseError
 from course_tools.cli.options import Gltf, Mp4, Overwrite, Up, takeaways
+from course_tools.cli.outputs import claimed
 
 LONGEST = 3600  # seconds of motion
 RATE = 22_050  # audio samples a second
@@ -34,8 +35,22 @@ def duet(
 ) -> None:
     """Make a follower for a leader, on the leader's skeleton and in its units, axes and duration."""
     _check_options(out, leader, "the leader's file", guidance)
-    extras = _beside(out, mp4, gltf, music, overwrite)
+    extras = [out.with_suffix(".html"), *takeaways(out, mp4, gltf, music)]
+    with claimed([out, *extras], overwrite):
+        _make_duet(leader, out, extras, music, fps, up, guidance, seed, weights)
 
+
+def _make_duet(
+    leader: Path,
+    out: Path,
+    extras: list[Path],
+    music: Path | None,
+    fps: float | None,
+    up: Up,
+    guidance: tuple[float, float] | None,
+    seed: int,
+    weights: Path | None,
+) -> None:
     from course_lib.motion.bvh_file import read_bvh, write_bvh
     from course_lib.motion.importing import import_motion
 
@@ -95,10 +110,23 @@ def dance(
 ) -> None:
     """Make a solo to the whole of a song: centimetres, Y up, 30 fps. A salsa solo can lead `course duet`."""
     _check_options(out, song, "the song's file", guidance)
-    extras = _beside(out, mp4, gltf, song, overwrite)
     if bpm is not None and not 40 <= bpm <= 400:
         raise CourseError("--bpm takes a tempo from 40 to 400. Leave it out to have the tempo found.")
+    extras = [out.with_suffix(".html"), *takeaways(out, mp4, gltf, song)]
+    with claimed([out, *extras], overwrite):
+        _make_solo(song, out, extras, style, bpm, guidance, seed, weights)
 
+
+def _make_solo(
+    song: Path,
+    out: Path,
+    extras: list[Path],
+    style: str,
+    bpm: float | None,
+    guidance: tuple[float, float] | None,
+    seed: int,
+    weights: Path | None,
+) -> None:
     from course_systems.itgpt import simfiles
 
     samples = simfiles.load_song_audio(song)
@@ -135,13 +163,3 @@ def _check_options(out: Path, source: Path, what: str, guidance: tuple[float, fl
         raise CourseError(f"{out}: that is {what}. Choose another --out.")
     if guidance and not all(math.isfinite(strength) and -1 <= strength <= 10 for strength in guidance):
         raise CourseError("--guidance takes two strengths from -1 to 10. Try 0.5 0.")
-
-
-def _beside(out: Path, mp4: bool, gltf: bool, music: Path | None, overwrite: bool) -> list[Path]:
-    """The preview, and whatever else is to be written beside `out`."""
-    from course_lib.files import refuse_to_overwrite
-
-    extras = [out.with_suffix(".html"), *takeaways(out, mp4, gltf, music)]
-    if not overwrite:
-        refuse_to_overwrite(out, *extras)
-    return extras

@@ -1,4 +1,4 @@
-"""The projected stages, the gated denoiser, the beat's phase, AIST++, and the floor."""
+"""The hierarchy, the denoiser, the beat's phase, AIST++, and the floor."""
 
 import pickle
 from dataclasses import replace
@@ -9,9 +9,11 @@ import torch
 from typer.testing import CliRunner
 
 from course_lib.errors import CourseError
+from course_lib.motion import bvh_file
 from course_lib.motion.bvh import joint_positions
 from course_lib.motion.bvh_file import read_bvh
 from course_lib.motion.couples import studio_couple
+from course_lib.motion.exporting import to_bvh
 from course_lib.motion.skeleton import FPS, HEAD, HIPS, PELVIS, WRISTS
 from course_lib.music.audio import save_audio
 from course_lib.music.features import beat_features, music_features
@@ -195,3 +197,24 @@ def test_dance_refuses_a_song_as_chart_does(tmp_path, samples, said):
     save_audio(tmp_path / "song.wav", samples, 22_050)
     done = CliRunner().invoke(app, ["dance", str(tmp_path / "song.wav"), "--out", str(tmp_path / "solo.bvh")])
     assert said in str(done.exception) and not (tmp_path / "solo.bvh").exists()
+
+
+@pytest.mark.parametrize("command", ["dance", "duet"])
+def test_a_second_run_into_the_same_out_is_refused_while_the_first_works(tmp_path, monkeypatch, command):
+    song, out, second = studio_song(3, 8), tmp_path / "out.bvh", []
+    save_audio(tmp_path / "dance.wav", song.samples, song.rate)
+    bvh_file.write_bvh(tmp_path / "duet.bvh", to_bvh(studio_couple(200, 2).leader))
+    words, write = [command, str(next(tmp_path.glob(f"{command}.*"))), "--out", str(out)], bvh_file.write_bvh
+
+    def write_after_a_rival_has_tried(path, clip):
+        monkeypatch.setattr(bvh_file, "write_bvh", write)
+        second.extend(
+            CliRunner().invoke(app, [*words, "--seed", "1", *flag]) for flag in ([], ["--overwrite"])
+        )
+        assert not out.exists()
+        write(path, clip)
+
+    monkeypatch.setattr(bvh_file, "write_bvh", write_after_a_rival_has_tried)
+    assert CliRunner().invoke(app, words).exit_code == 0
+    assert len(second) == 2 and all("another command" in str(run.exception) for run in second)
+    assert {path.name for path in tmp_path.iterdir()} == {"dance.wav", "duet.bvh", "out.bvh", "out.html"}
