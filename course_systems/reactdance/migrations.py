@@ -12,11 +12,11 @@ if TYPE_CHECKING:
     from course_lib.training.checkpoint import Checkpoint
 
 # What the code did before each setting existed.
-LOOP = {"accumulate": 1, "precision": "fp32", "tensorboard": False, "data": ""}
-HFSQ = {"solos": 0.0, "hierarchy": 0.0, "smoothness": 1.0, "jerk": 0.0}
-DUET = {"hand_weight": 0.0, "bone_weight": 0.0, "balanced": False, "decoded": 1.0}
-AUTOENCODER_SIZES = {"projected": False, "shortcut": False, "codebook": 1000}
-DUET_SIZES = {"gated": False, "leader_width": 96, "causal": True, "timbre": True}
+LOOP: dict[str, Any] = {"accumulate": 1, "precision": "fp32", "tensorboard": False, "data": ""}
+HFSQ: dict[str, Any] = {"solos": 0.0, "hierarchy": 0.0, "smoothness": 1.0, "jerk": 0.0}
+DUET: dict[str, Any] = {"hand_weight": 0.0, "bone_weight": 0.0, "balanced": False, "decoded": 1.0}
+AUTOENCODER_SIZES: dict[str, Any] = {"projected": False, "shortcut": False, "codebook": 1000}
+DUET_SIZES: dict[str, Any] = {"gated": False, "leader_width": 96, "causal": True, "timbre": True}
 
 WEIGHTS = {  # a pattern in a tensor's name, and what it is now
     r"\bquantiser\.narrow$": "quantiser.project_in",
@@ -36,10 +36,10 @@ def rename_weights(saved: Checkpoint) -> None:
 @migrates("hfsq", before=3)
 def hfsq_settings(saved: Checkpoint) -> None:
     turn = 0.7 if "hierarchy" in saved.settings else 0.5
-    settings = saved.settings = LOOP | HFSQ | {"turn": turn} | saved.settings
-    sizes = settings["model"] = _autoencoder_sizes(settings["model"])
+    saved.settings = LOOP | HFSQ | {"turn": turn} | saved.settings
+    sizes = saved.settings["model"] = _autoencoder_sizes(saved.settings["model"])
     if not sizes["projected"] or sizes["quantiser"] != "hfsq":  # the weight had no effect on these
-        settings["hierarchy"] = 0.0
+        saved.settings["hierarchy"] = 0.0
 
 
 @migrates("duet", "solo", before=3)

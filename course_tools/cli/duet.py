@@ -127,9 +127,9 @@ def _make_solo(
     seed: int,
     weights: Path | None,
 ) -> None:
-    from course_systems.itgpt import simfiles
+    from course_systems.itgpt.simfiles import audio
 
-    samples = simfiles.load_song_audio(song)
+    samples = audio.load_song_audio(song)
 
     from course_lib.motion.bvh_file import write_bvh
     from course_lib.motion.exporting import to_bvh
@@ -141,7 +141,7 @@ def _make_solo(
     from course_systems.reactdance.conditions.music import tempo_of
     from course_tools.exports.takeaways import write_takeaways
 
-    model, music = load_solo(weights), beat_features(samples, simfiles.RATE, bpm)
+    model, music = load_solo(weights), beat_features(samples, audio.RATE, bpm)
     style = model.style_called(style)
     heard, danced = tempo_of(music), tempo_of(danceable(music, style))
     if not heard:
@@ -149,9 +149,9 @@ def _make_solo(
     dancer = cleaned_up(generate_solo(model, music, style, seed, guidance))
     write_bvh(out, to_bvh(dancer))
     scene, about = staged({"": {"dancer": dancer}}), "The dancer is generated from your song."
-    write_takeaways(extras, scene, f"{song.stem}: {style}", about, samples, simfiles.RATE)
+    write_takeaways(extras, scene, f"{song.stem}: {style}", about, samples, audio.RATE)
     pace = "" if danced == heard else f", danced at {danced:.0f}"
-    print(f"{song}: {len(samples) / simfiles.RATE:.1f} s at {heard:.0f} BPM{pace}, in the style {style}.")
+    print(f"{song}: {len(samples) / audio.RATE:.1f} s at {heard:.0f} BPM{pace}, in the style {style}.")
     print(f"Wrote {out} and {' and '.join(map(str, extras))}")
 
 
