@@ -112,6 +112,11 @@ def gradebook(
         weight = "" if column.policy.weight is None else f", weight {column.policy.weight:g}"
         print(f"{column.lab.name}: out of {column.most:g}{weight}; {absent} handed in nothing.")
     print(f"{out}: {count(len(students.students), 'student')}. {NEXT_STEP[format]}")
+    in_roster = any(find_assignment(students, column.title) for column in term.columns)
+    if format is not Format.plain and not (in_roster or students.from_canvas):
+        print(
+            f"If {format.title()} has marks for these labs, give its export of grades as --roster, to keep them."
+        )
 
 
 def _sorted_out(

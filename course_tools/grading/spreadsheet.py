@@ -88,7 +88,7 @@ def number(text: str, what: str) -> float | None:
     """A number with a point or a comma for its decimals. `what` starts the message, if it is none."""
     if text.casefold() in _NOTHING:
         return None
-    spelled = text.replace("−", "-")
+    spelled = text.translate(str.maketrans("−－．，", "--.,"))
     if re.fullmatch(r"[+-]?[1-9]\d{0,2},\d{3}", spelled):
         raise CourseError(
             f"{what} is {text}, which has two readings. Write {text.replace(',', '.')} or {text.replace(',', '')}."

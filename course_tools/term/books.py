@@ -13,6 +13,7 @@ from course_tools.term.labs import Attempt, Lab, require_in_range
 from course_tools.term.students import Student
 
 _GRADESCOPE = ["SID", "Email"]
+_SUMMARY = re.compile(r"(?i)((grand|sub) ?)?totals?:?|average")
 _LATENESS = "Lateness (H:M:S)"
 
 
@@ -42,6 +43,9 @@ def _by_assignment(path: Path) -> dict[str, list[Row]]:
     needed = [["score", "max_score"], ["Total Score", "Max Points"], _GRADESCOPE]
     found = defaultdict(list)
     for row in read_table(path, needed, "a grade book"):
+        first = next(filter(None, row.cells.values()))
+        if _SUMMARY.fullmatch(first) and not (row["assignment"] and Student.of(row).identifiers):
+            continue
         row.require_format(FORMAT_VERSION)
         if "score" in row and "max_score" in row:
             found[row["assignment"]].append(row)
@@ -128,8 +132,10 @@ def _attempt(row: Row) -> Attempt:
     )
     if not (attempt.submission or attempt.told.name or attempt.told.identifiers):
         raise CourseError(f"{row.place}: it does not say whose mark this is. Fill in a column `student`.")
-    for heading in (name for name in row.headings if name.lower().startswith(WRITTEN) and row[name]):
-        question, what = heading[len(WRITTEN) :], f"{row.place}: its {heading}"
+    for heading in row.headings:
+        if not (named := re.fullmatch(rf"(?i){WRITTEN}(.+)|written\W*(\d+)", heading)) or not row[heading]:
+            continue
+        question, what = named[1] or named[2], f"{row.place}: its {heading}"
         marks, *most = re.split(r"(?i)\s*of\s*", row[heading], maxsplit=1)
         attempt.written[question] = None if marks == "?" else number(marks, what)
         if most:

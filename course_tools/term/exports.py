@@ -51,8 +51,8 @@ def _assignment(term: Term, column: Column) -> tuple[str, float]:
 
 def _known_to_canvas(term: Term, title: str) -> tuple[str, float | None]:
     """The heading and the points of the assignment of this title, if the roster is an export that has it."""
-    found = find_assignment(term.roster, title) if term.roster.from_canvas else None
-    return (found.heading, found.points) if found else (title, None)
+    found = find_assignment(term.roster, title)
+    return (found.heading, found.points) if found and found.in_canvas else (title, None)
 
 
 def for_moodle(term: Term, total: bool) -> Table:

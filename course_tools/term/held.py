@@ -17,27 +17,27 @@ class Assignment:
 
     heading: str
     points: float | None  # Moodle's export does not say
+    in_canvas: bool
 
 
 def find_assignment(roster: Roster, title: str) -> Assignment | None:
     """Canvas heads it "Lab 1 (4711)". Moodle has "Assignment: Lab 1 (Real)", and may have its feedback after that."""
-    found = []
+    canvas, moodle = [], []
     for heading in roster.headings:
-        parts = re.fullmatch(r"(.+) \([^()]+\)", heading)
-        names = (
-            [heading, parts[1], *([] if roster.from_canvas else [parts[1].partition(":")[2]])]
-            if parts
-            else []
-        )
-        if plain(title) in map(plain, filter(None, names)):
-            found.append(heading)
-    if roster.from_canvas and len(found) > 1:
+        if (parts := re.fullmatch(r"(.+) \(\d+\)", heading)) and plain(title) in map(
+            plain, [heading, parts[1]]
+        ):
+            canvas.append(heading)
+        elif parts := re.fullmatch(r"(.+) \([^\d()]+\)", heading):
+            moodle += [heading] * (plain(title) in map(plain, [parts[1], parts[1].split(":", 1)[-1]]))
+    if len(canvas) > 1:
         raise CourseError(
-            f"{roster.path}: {' and '.join(found)} could each be {title}. Give one of them as the lab's `title`."
+            f"{roster.path}: {' and '.join(canvas)} could each be {title}. Give one of them as the lab's `title`."
         )
-    if not found:
-        return None
-    return Assignment(found[0], roster.points_possible.number(found[0]) if roster.points_possible else None)
+    if canvas:
+        points = roster.points_possible.number(canvas[0]) if roster.points_possible else None
+        return Assignment(canvas[0], points, in_canvas=True)
+    return Assignment(moodle[0], None, in_canvas=False) if moodle and not roster.from_canvas else None
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Held:
             verb = "is lowered" if theirs.known and not theirs.excused else "is changed"
             warnings.append(
                 f"{heading}: {student} {verb} from {cell} to {round(now + 1e-9, 2):g}. "
-                f"To keep the {cell}, give it as their mark in --adjustments, in the lab's own points."
+                "If that is wrong, set their mark in --adjustments."
             )
         return ours
 

@@ -98,6 +98,7 @@ def _in_any_language(rows: list[Row]) -> list[Row]:
     if not rows:
         return rows
     field_of = {plain(name): field for field, names in HEADINGS.items() for name in names}
+    field_of |= dict.fromkeys(["section", "group", "groups", "role", "status"], "")
     columns = [plain(heading) for heading in rows[0].headings]
     fields = {field_of.get(column) for column in columns}
 

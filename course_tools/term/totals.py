@@ -69,7 +69,7 @@ def _held(roster: Roster, title: str, out_of: float | None, most: float) -> Held
     if (assignment := find_assignment(roster, title)) is None:
         return None
     return Held(
-        roster, assignment, assignment.points or out_of or (most if roster.from_canvas else 100), most
+        roster, assignment, assignment.points or out_of or (most if assignment.in_canvas else 100), most
     )
 
 

@@ -160,7 +160,7 @@ def test_chapters_add_up_unless_the_policy_picks_or_students_chose(gradebook):
 
 
 def test_a_project_that_was_marked_by_hand_is_a_further_grade_book(gradebook):
-    oral = 'Email;Score;Max score\nZNG@x.edu;"6,5";7\nals@x.edu;7;7\n'
+    oral = 'Email;Score;Max score\nZNG@x.edu;"6,5";7\nals@x.edu;7;7\nTotal;13,5;14\n'
     done = gradebook("oral.csv", other={"oral.csv": oral})
     assert [row["total"] for row in done.rows] == ["82.5", "31.5", "35"]
 
