@@ -112,20 +112,17 @@ def gradebook(
         weight = "" if column.policy.weight is None else f", weight {column.policy.weight:g}"
         print(f"{column.lab.name}: out of {column.most:g}{weight}; {absent} handed in nothing.")
     print(f"{out}: {count(len(students.students), 'student')}. {NEXT_STEP[format]}")
-    in_roster = any(find_assignment(students, column.title) for column in term.columns)
-    if format is not Format.plain and not (in_roster or students.from_canvas):
-        print(
-            f"If {format.title()} has marks for these labs, give its export of grades as --roster, to keep them."
-        )
 
 
 def _sorted_out(
     given: list[Path], written: list[Path], others: list[Path | None]
 ) -> tuple[list[Path], list[Path]]:
     """The grade books and the written marks. A pattern such as lab*.csv matches both, and other inputs too."""
+    from course_tools.grading.places import Places
     from course_tools.term.downloads import is_download
 
     taken = {path.resolve() for path in [*written, *others] if path}
+    taken |= {Places(path).unedited.resolve() for path in given}  # a copy of a book is no second lab
     rest = [path for path in given if path.resolve() not in taken]
     downloads = [path for path in rest if is_download(path)]
     if not (books := [path for path in rest if path not in downloads]):

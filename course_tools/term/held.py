@@ -1,6 +1,7 @@
 """What Canvas or Moodle already holds, if the roster is its export of grades. An import would overwrite that."""
 
 import re
+import unicodedata
 from dataclasses import dataclass, replace
 
 from course_lib.errors import CourseError
@@ -24,11 +25,12 @@ def find_assignment(roster: Roster, title: str) -> Assignment | None:
     """Canvas heads it "Lab 1 (4711)". Moodle has "Assignment: Lab 1 (Real)", and may have its feedback after that."""
     canvas, moodle = [], []
     for heading in roster.headings:
-        if (parts := re.fullmatch(r"(.+) \(\d+\)", heading)) and plain(title) in map(
+        spelled = unicodedata.normalize("NFKC", heading)
+        if (parts := re.fullmatch(r"(.+?) ?\(\d+\)", spelled)) and plain(title) in map(
             plain, [heading, parts[1]]
         ):
             canvas.append(heading)
-        elif parts := re.fullmatch(r"(.+) \([^\d()]+\)", heading):
+        elif parts := re.fullmatch(r"(.+?) ?\([^\d()]+\)", spelled):
             moodle += [heading] * (plain(title) in map(plain, [parts[1], parts[1].split(":", 1)[-1]]))
     if len(canvas) > 1:
         raise CourseError(

@@ -10,9 +10,7 @@ from course_lib.errors import CourseError
 from course_tools.grading.spreadsheet import EMAIL, Row, plain, read_table
 from course_tools.term.students import HEADINGS, Student, folded, words_of
 
-_NO_STUDENT = re.compile(
-    r"(?i)points possible|student, test|test student|(?:(?:grand|sub) ?)?totals?\b.*|#.*"
-)
+_NO_STUDENT = re.compile(r"(?i)student, test|test student|(?:(?:grand|sub) ?)?totals?\b.*|#.*")
 _NAME = re.compile(r"[^\W\d_][^\d@_]*")
 _STAFF = {"teacher", "non-editing teacher", "instructor", "ta", "designer", "observer"}
 
@@ -21,15 +19,15 @@ class Roster:
     def __init__(self, path: Path) -> None:
         known = [[name] for names in HEADINGS.values() for name in names]
         rows = _in_any_language(read_table(path, known, "a roster", by_emails=True))
-        self.path, self.rows = path, _students(rows)
+        # Canvas's own export gives each assignment's points in a line above the students.
+        self.points_possible = next((row for row in rows if _is_points_possible(row)), None)
+        self.path, self.rows = path, _students([row for row in rows if row is not self.points_possible])
         self.students = list(self.rows)
         if not self.students:
             raise CourseError(f"{path}: it lists no student. Give each one a line below the headings.")
-        self.from_canvas = "Canvas ID" in rows[0] or all(name in rows[0] for name in ("ID", "SIS Login ID"))
-        self.from_canvas |= rows[0].headings[:3] == ["Student", "ID", "Section"]
-        # Canvas's own export names each assignment as "Lab 1 (4711)", and gives its points in a line of their own.
         self.headings = rows[0].headings
-        self.points_possible = next((row for row in rows if Student.of(row).name == "Points Possible"), None)
+        self.from_canvas = "Canvas ID" in rows[0] or all(name in rows[0] for name in ("ID", "SIS Login ID"))
+        self.from_canvas |= self.headings[:3] == ["Student", "ID", "Section"]
         self._known: dict[str, set[Student]] = defaultdict(set)
         self._part: dict[str, set[Student]] = defaultdict(set)  # by one word of their name
         for student in self.students:
@@ -91,6 +89,13 @@ class Roster:
                 return set().union(*(runs[run] for run in longest)), True
         halves = (self._part.get(words[0]) for words in parts if len(words) == 1)
         return next(filter(None, halves), set()), False
+
+
+def _is_points_possible(row: Row) -> bool:
+    """In another language it is the line with a name, no id, and a bracketed "read only" under the totals."""
+    student = Student.of(row)
+    unnumbered = "SIS Login ID" in row and student.name and not (student.identifiers or student.section)
+    return plain(student.name) == "pointspossible" or bool(unnumbered and "(" in "".join(row.cells.values()))
 
 
 def _in_any_language(rows: list[Row]) -> list[Row]:

@@ -202,13 +202,16 @@ def _share_between_twins(settled: list[tuple[Attempt, WrittenMark]]) -> None:
         if attempt.key and (attempt.told.number or attempt.told.email):
             twins[attempt.told, mark.chapter, mark.key, mark.question].append(mark)
     for marks in twins.values():
-        logs: list[list[Entry[Any]]]
-        for logs in ([one.marked for one in marks], [one.commented for one in marks]):
-            own = [log[-1] for log in logs if log and log[-1].source != _TWIN]
-            for log in logs if own else []:
-                newest = max(own, key=lambda entry: entry.time)
-                if not log or (log[-1].source == _TWIN and log[-1].value != newest.value):
-                    log.append(replace(newest, source=_TWIN))
+        _share([one.marked for one in marks])
+        _share([one.commented for one in marks])
+
+
+def _share(logs: list[list[Entry[Any]]]) -> None:
+    if own := [log[-1] for log in logs if log and log[-1].source != _TWIN]:
+        newest = max(own, key=lambda entry: entry.time)
+        for log in logs:
+            if not log or (log[-1].source == _TWIN and log[-1].value != newest.value):
+                log.append(replace(newest, source=_TWIN))
 
 
 def _shown(value: float | str | None) -> str:

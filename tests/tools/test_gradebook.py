@@ -303,8 +303,9 @@ def test_a_pattern_may_match_the_other_inputs_too(gradebook):
         "second.csv": WRITTEN + "ann.ipynb,04_fsq,1,1,3,wb,\n",
         "written.csv": WRITTEN + "zng.ipynb,04_fsq,1,2,3,wa,\n",
     }
-    done = gradebook("written.csv", "second.csv", "roster.csv", "changes.csv", other=second)
-    assert (done.marks, done.errors) == (["10", "6.3", "0"], "")
+    second["lab-unedited.csv"] = FILES["lab.csv"]
+    done = gradebook(*second, "roster.csv", "changes.csv", other=second)
+    assert (done.marks, done.errors) == (["10", "6.3", "0"], "") and "lab-unedited" not in done.rows[0]
 
 
 NBGRADER = """\
@@ -377,6 +378,15 @@ def test_the_total_is_written_when_asked_for_and_counts_what_is_kept(gradebook):
         ("484.62", "48.46"),
         ("900", "90"),
     ]
+
+
+def test_a_canvas_export_may_be_in_another_language(gradebook):
+    export = (
+        "Student;ID;SIS Login ID;Section;Lab\u00a0(55);Nota\n"
+        "Puntos posibles;;;;1.300,00;(solo lectura)\nNg, Zoë;5;zng;A;;\nLee, Ann;6;ann;A;EX;\n"
+    )
+    done = gradebook("--format", "canvas", other={"roster.csv": export})
+    assert [row["Lab\u00a0(55)"] for row in done.rows] == ["1300", "1000", "EX"]
 
 
 def test_what_moodle_holds_is_respected(gradebook):

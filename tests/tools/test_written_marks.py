@@ -80,6 +80,12 @@ def test_a_mark_that_is_cleared_on_the_page_is_not_known():
     assert done.ada == "" and "is blank, from b.csv" in done.errors and "2 / 3" not in adas_page()
 
 
+def test_handing_marks_back_leaves_the_projects_book_as_it_was_edited():
+    Path("grades-projects.csv").write_text("edited")
+    run(by_hand("a.csv", 2))
+    assert "2 / 3" in adas_page() and Path("grades-projects.csv").read_text() == "edited"
+
+
 def test_a_blank_without_a_time_is_refused_by_name():
     run(by_hand("a.csv", 2))
     done = run(by_hand("a.csv", ""))
