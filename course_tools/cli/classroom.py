@@ -19,26 +19,20 @@ def lab(
     folder: Annotated[str, typer.Argument(metavar="[DIR]", help="Where your copy is kept.")] = "my-course",
 ) -> None:
     """Open JupyterLab on your own copy of the notebooks. Other options go to JupyterLab."""
-    from course_tools.authoring.lab import (
-        START,
-        copy_notebooks,
-        offer_mended,
-        without_widgets,
-        write_start_page,
-    )
+    from course_tools.students.lab import copy_notebooks, offer_newer, without_widgets
+    from course_tools.students.start_page import START, write_start_page
 
     options = context.args
     if folder.startswith("-"):
         folder, options = "my-course", [folder, *options]
     copied = copy_notebooks(Path(folder))
     print(f"Your notebooks are in {Path(folder).resolve()} ({len(copied)} new).", flush=True)
-    for old, new in offer_mended(Path(folder)).items():
-        print(
-            f"{old.name} has been improved. {new.name} is the new one, with your answers in it.", flush=True
-        )
+    for old, new in offer_newer(Path(folder)).items():
+        print(f"{old.name} has been improved. {new.name} is the new one, with your work in it.", flush=True)
     options = [f"--ContentsManager.pre_save_hook={without_widgets.__module__}.without_widgets", *options]
     if write_start_page(Path(folder)):
-        options = [f"--LabApp.default_url=/lab/tree/{START}", *options]
+        extension = "--ServerApp.jpserver_extensions=course_tools.students.server=True"
+        options = [f"--LabApp.default_url=/lab/tree/{START}", extension, *options]
     if hasattr(os, "geteuid") and os.geteuid() == 0:  # a container often has no other user
         print("You are root, so the notebooks will run as root too.", flush=True)
         options = ["--allow-root", *options]

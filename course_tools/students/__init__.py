@@ -1,1 +1,1 @@
-"""A student's own folder: their saved answers, and their progress."""
+"""A student's own folder: their copies of the chapters, and their progress."""

@@ -1,157 +1,132 @@
-"""`course progress`: each chapter's points, marked afresh from the notebooks in a folder, and what to do next."""
+"""`course progress`: each chapter's points, from the notebooks in a folder, and what to do next."""
 
 import contextlib
-import hashlib
-import json
 import re
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote
 
+from course_lib import settings
 from course_lib.classroom.outline import outline
-from course_lib.classroom.registry import chapters
-from course_lib.classroom.statements import statements
-from course_lib.errors import CourseError, warn
-from course_lib.files import read_text, write_text
-from course_lib.paths import ROOT
-from course_tools.grading.answers import find
-from course_tools.grading.reading import read_work
+from course_lib.classroom.registry import present_chapters
+from course_lib.errors import CourseError
+from course_systems.projects import PASS_MARK, PROJECTS, entries
+from course_tools.students.notebooks import Notebook, chapters_in
+from course_tools.students.verdicts import Verdicts, verdicts
 
-KEPT = ".progress.json"  # which exercises passed, by a hash of the code and its checks. It only saves time
-
-
-def present_chapters() -> list[str]:
-    """All of them, but in a closed lab."""
-    return [chapter for chapter in chapters() if (ROOT / "notebooks" / f"{chapter}.ipynb").exists()]
+Row = dict[str, Any]
 
 
 def notebooks_in(folder: Path) -> dict[Path, str]:
-    """The folder's notebooks that are chapters, whatever they are called, each with its chapter."""
-    if not folder.is_dir():
-        raise CourseError(f"{folder}: there is no such folder. Give the one that `course lab` made.")
-    found = {}
-    for path in sorted(folder.glob("[!.]*.ipynb")):
-        try:
-            found[path] = read_work(path, path.name).chapter
-        except CourseError as error:
-            if path.stem[:2].isdigit():  # any other is the student's own business
-                warn(str(error))
-    return found
+    """The folder's notebooks that are chapters, each with its chapter."""
+    return {notebook.path: notebook.chapter for notebook in chapters_in(folder)}
+
+
+def answers_in(folder: Path) -> Path:
+    return folder / (settings.answers_folder() or "my_answers")
 
 
 def progress_of(folder: Path) -> dict[str, Any]:
     """Of two notebooks of one chapter, the one with more points counts, or else the newer."""
-    notebooks = notebooks_in(folder)
-    passed = _passed(folder, notebooks)
-    rows: dict[str, dict[str, Any]] = {}
+    notebooks = [one for one in chapters_in(folder) if one.chapter in present_chapters()]
+    newest_first = sorted(notebooks, key=lambda one: -one.path.stat().st_mtime)
+    answers = answers_in(folder)
+    found, rows = verdicts(folder, answers, notebooks), {}
     for chapter in present_chapters():
-        worth = outline(chapter).points
-        earned = {
-            path: sum(worth.get(name, 0) for name in passed[path])
-            for path in passed
-            if notebooks[path] == chapter
-        }
-        best = max(earned, key=lambda path: (earned[path], path.stat().st_mtime), default=None)
-        rows[chapter] = {
-            "points": earned[best] if best else 0,
-            "max_points": sum(worth.values()),
-            "notebook": best.name if best else None,
-            "to_do": [name for name in worth if not best or name not in passed[best]],
-        }
+        own = [_row(chapter, one, found[one.path], answers) for one in newest_first if one.chapter == chapter]
+        rows[chapter] = max(own or [_row(chapter, None, {}, answers)], key=lambda row: row["points"])
     totals = {key: sum(row[key] for row in rows.values()) for key in ("points", "max_points")}
-    missing = [
-        name for row in rows.values() for name in row["to_do"] if (folder / f"my_answers/{name}.py").exists()
+    saved = [
+        (name, row) for row in rows.values() for name in row["to_do"] if (answers / f"{name}.py").exists()
     ]
-    return totals | {"chapters": rows, "next": _next(rows), "only_in_my_answers": missing}
+    return totals | {
+        "chapters": rows,
+        "next": _next(rows),
+        "broken": [name for name, row in saved if name in row["failing"]],
+        "only_in_my_answers": [name for name, row in saved if name not in row["failing"] + row["unchecked"]],
+    }
 
 
-def _next(rows: dict[str, dict[str, Any]]) -> str | None:
+def _row(chapter: str, notebook: Notebook | None, passes: Verdicts, answers: Path) -> Row:
+    worth = outline(chapter).points
+    row: Row = {
+        "points": sum(worth[name] for name in worth if passes.get(name)),
+        "max_points": sum(worth.values()),
+        "notebook": notebook.path.name if notebook else None,
+        "to_do": [name for name in worth if not passes.get(name)],
+        "failing": [name for name in worth if passes.get(name) is False],
+        "unchecked": [name for name in worth if passes.get(name, False) is None],
+    }
+    row["done"] = not row["to_do"]
+    if chapter in PROJECTS:
+        marks = entries.marks_in(answers, chapter) or (notebook and _marks_in_the_output(notebook))
+        row["project"] = {"marks": marks[0], "max_marks": marks[1]} if marks else None
+        row["done"] = row["done"] and bool(marks and marks[0] >= PASS_MARK)
+    return row
+
+
+def _marks_in_the_output(notebook: Notebook) -> tuple[int, int] | None:
+    """What `hand_in` showed, if the notebook has the weights. Those of format 1 have their marks only as printed."""
+    with contextlib.suppress(CourseError):
+        header = entries.header_of(entries.decoded(notebook.weights))
+        steps = re.findall(r"(?m)^  ([✓·]) ", notebook.printed.rpartition("On the test data")[2])[:4]
+        return header.marks or ((steps.count("✓"), len(steps)) if steps else None)
+    return None
+
+
+def _next(rows: dict[str, Row]) -> str | None:
     """A chapter that is half done; or else the first that is not done after the last that is."""
     names, begun = list(rows), [chapter for chapter, row in rows.items() if row["points"]]
     onward = names[names.index(begun[-1]) :] if begun else []
-    return next((chapter for chapter in begun + onward + names if rows[chapter]["to_do"]), None)
-
-
-def _passed(folder: Path, notebooks: dict[Path, str]) -> dict[Path, list[str]]:
-    kept: dict[str, list[str]] = {}
-    with contextlib.suppress(CourseError, ValueError, TypeError):
-        kept = dict(json.loads(read_text(folder / KEPT)))
-    keys, changed = {}, []
-    for path, chapter in notebooks.items():
-        code = read_work(path, path.name).code
-        checks = read_text(Path(__file__).parents[1] / f"checks/ch{chapter}.py")
-        keys[path] = hashlib.sha256(ascii((code, checks)).encode()).hexdigest()[:20]
-        if keys[path] not in kept:
-            written = statements(code)
-            if any(find(name, written, ()).programs for name in outline(chapter).exercises):
-                changed.append(path)
-            else:
-                kept[keys[path]] = []
-    kept |= {keys[path]: names for path, names in _marked(changed).items()}
-    with contextlib.suppress(CourseError, OSError):  # the folder may be read-only
-        write_text(folder / KEPT, json.dumps({key: kept[key] for key in keys.values() if key in kept}))
-    return {path: kept.get(key, []) for path, key in keys.items()}
-
-
-def _marked(paths: list[Path]) -> dict[Path, list[str]]:
-    """The exercises that pass, as `course grade` would judge them: an endless loop costs only its own answer."""
-    if not paths:
-        return {}
-    from course_tools.grading.collect import Submission
-    from course_tools.grading.marking import mark_all, usual_jobs
-    from course_tools.grading.marks import OK
-    from course_tools.grading.rules import load_rules
-    from course_tools.grading.runner import Conditions
-
-    conditions, found = Conditions(load_rules(None, 0)), {}
-    submissions = [Submission(path.name, str(path), work=read_work(path, path.name)) for path in paths]
-    for marks in mark_all(submissions, conditions, usual_jobs(conditions.limits)):
-        if marks.status == OK:
-            found[Path(marks.origin)] = [one.exercise for one in marks.outcomes if one.passed]
-        else:
-            warn(f"{marks.origin}: {marks.status}")
-    return found
+    return next((chapter for chapter in begun + onward + names if not rows[chapter]["done"]), None)
 
 
 def advice(progress: dict[str, Any]) -> str:
-    standing = f"You have {progress['points']:g} of {progress['max_points']:g} points."
+    rows = progress["chapters"]
+
+    def listed(names: list[str]) -> str:
+        headings = {
+            name: (chapter, one) for chapter in rows for name, one in outline(chapter).exercises.items()
+        }
+        first = [
+            f"{name} (exercise {headings[name][1].number}, in {headings[name][0]})" for name in names[:3]
+        ]
+        return ", ".join(first) + (f" and {len(names) - 3} more" if names[3:] else "")
+
+    said = [f"You have {progress['points']:g} of {progress['max_points']:g} points."]
+    if broken := progress["broken"]:
+        said.append(f"Passed before, but fails as it now stands: {listed(broken)}.")
+    if unchecked := [name for row in rows.values() for name in row["unchecked"]]:
+        said.append(f"Counts once it has passed its check as it now stands: {listed(unchecked)}.")
     if missing := progress["only_in_my_answers"]:
-        standing += (
-            f" That leaves out {len(missing)} in my_answers that no saved notebook has: save your notebooks."
-        )
+        said.append(f"In my_answers, but blank in your notebook as it was last saved: {listed(missing)}.")
     if (chapter := progress["next"]) is None:
-        return f"{standing} Every exercise has passed. `course demo --mine .` runs the three systems on your code."
-    heading = outline(chapter).exercises[progress["chapters"][chapter]["to_do"][0]]
-    return f"{standing} Next: exercise {heading.number}, {heading.title}, in {chapter}."
+        said.append("Every exercise has passed. `course demo --mine .` runs the three systems on your code.")
+    elif rows[chapter]["to_do"]:
+        heading = outline(chapter).exercises[rows[chapter]["to_do"][0]]
+        said.append(f"Next: exercise {heading.number}, {heading.title}, in {chapter}.")
+    else:
+        said.append(f"Next: hand in a model that earns {PASS_MARK} marks or more, in {chapter}.")
+    return " ".join(said)
+
+
+def project_marks(row: Row) -> str:
+    if row.get("project"):
+        return "model: {marks} of {max_marks} marks".format(**row["project"])
+    return "model: not handed in" if "project" in row and row["points"] else ""
 
 
 def as_text(progress: dict[str, Any]) -> str:
     lines = [
-        f"{' ' if row['to_do'] else '✓'} {chapter:24}{row['points']:4g} of {row['max_points']:g}"
+        f"{'✓' if row['done'] else ' '} {chapter:24}{row['points']:4g} of {row['max_points']:<4g}{project_marks(row)}"
         for chapter, row in progress["chapters"].items()
     ]
-    return "\n".join([*lines, "", advice(progress)])
-
-
-def as_markdown(progress: dict[str, Any]) -> str:
-    def link(chapter: str, words: str) -> str:
-        file = progress["chapters"][chapter]["notebook"]
-        return f"[{words}]({quote(file)})" if file else words
-
-    said = advice(progress)
-    if chapter := progress["next"]:
-        said = re.sub(rf"{chapter}\.$", lambda _: f"{link(chapter, chapter)}.", said)
-    lines = [f"**{said}**", "", "| Chapter | Points | |", "|:--|--:|:--|"]
-    for chapter, row in progress["chapters"].items():
-        state = "✓" if not row["to_do"] else f"{len(row['to_do'])} to go" if row["points"] else ""
-        lines.append(
-            f"| {link(chapter, outline(chapter).title)} | {row['points']:g} of {row['max_points']:g} | {state} |"
-        )
-    return "\n".join(lines)
+    return "\n".join([*map(str.rstrip, lines), "", advice(progress)])
 
 
 def show_progress(folder: str = ".") -> None:
     """For the start page."""
-    from IPython.display import Markdown, display
+    from IPython.display import display
 
-    display(Markdown(as_markdown(progress_of(Path(folder)))))
+    from course_tools.students.start_page import table_output
+
+    display(table_output(Path(folder)), raw=True)

@@ -11,7 +11,7 @@ from course_lib.classroom.statements import statements
 from course_lib.errors import CourseError
 from course_lib.paths import ROOT
 from course_tools.authoring.build import build, problems
-from course_tools.authoring.lab import copy_notebooks
+from course_tools.students.lab import copy_notebooks
 
 every_chapter = pytest.mark.parametrize("chapter", chapters())
 

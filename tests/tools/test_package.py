@@ -44,7 +44,7 @@ def test_an_installed_copy_finds_its_own_notebooks_and_weights(installed, tmp_pa
     code = f"""
 from pathlib import Path
 from course_lib import paths
-from course_lib.classroom.lab import copy_notebooks
+from course_tools.students.lab import copy_notebooks
 print(len(copy_notebooks(Path({str(tmp_path)!r}))), paths.asset("weights/hfsq.safetensors").parents[2].name)
 """
     assert installed("-c", code).stdout.split() == [str(len(chapters())), "shipped"]
