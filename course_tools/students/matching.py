@@ -18,7 +18,7 @@ def cell_id(cell: NotebookNode) -> str:
 
 
 def origins(cells: list[NotebookNode], released: dict[str, list[str]]) -> dict[int, list[str]]:
-    """For each of `cells` that came with the chapter, its lines' hashes as they were. An editor may have lost its id."""
+    """For each of `cells` that came with the chapter, its lines' hashes as they were. It may have lost its id."""
     scores = {
         (index, name): (cell_id(cell) == name) + _overlap(lines, set(released[name]) - {""})
         for index, cell in enumerate(cells)

@@ -14,7 +14,7 @@ from course_lib import settings
 from course_lib.classroom.finding import given_code, readings
 from course_lib.classroom.outline import outline
 from course_lib.classroom.saved import evidence, read_answer
-from course_lib.classroom.sources import exercise_sources
+from course_lib.classroom.sources import exercise_sources, withheld
 from course_lib.classroom.standalone import is_module_of, own_modules, programs
 from course_lib.classroom.statements import statements
 from course_lib.errors import CourseError, warn
@@ -57,15 +57,17 @@ def _without_running(notebook: Notebook, folder: Path, answers: Path) -> dict[st
     results: dict[str, bool | None | _Trial] = {}
     for name, found in programs(chapter, notebook.code).items():
         if not found:
-            results |= {name: False for one in written if name in one.binds and one.error}
+            if any(one.error for one in written if name in one.binds):
+                results[name] = False
             continue
-        reference = {exercise_sources()[name].solved, *(one.source for one in given)}
         saved, signed = _saved(answers / f"{name}.py", chapter)
         same = any(is_module_of(saved, chapter, program) for program in found)
         whole = [program for program, _ in readings(name, given + written, exercises - {name})]
         code = "\n".join(source for program in whole for source in program)
         recorded = same or (not saved and notebook.last_checks.get(name)) or None
-        if (same and signed) or set(whole[0]) <= reference:
+        if (same and signed) or set(whole[0]) - {one.source for one in given} == {
+            exercise_sources()[name].solved
+        }:
             results[name] = True
         elif own_modules(code, folder):  # which the sandbox cannot see
             results[name] = None if saved else recorded
@@ -102,7 +104,7 @@ def _remembered_or_tried(trials: list[_Trial], folder: Path) -> dict[str, bool]:
 def _tried(trials: list[_Trial]) -> dict[str, bool]:
     from course_tools.grading.sandbox import why_no_sandbox
 
-    if not trials or why_no_sandbox():
+    if not trials or withheld() or why_no_sandbox():  # the grader needs the references
         return {}
     from course_tools.grading.collect import Submission
     from course_tools.grading.conditions import Conditions

@@ -1,8 +1,9 @@
-"""A student's own folder, in real kernels: answers that carry forward, progress, and mended chapters."""
+"""Answers that carry forward from one chapter to the next, in real kernels and as files."""
 
-import json
+import itertools
 import os
-import shutil
+import sys
+from pathlib import Path
 
 import nbformat
 import pytest
@@ -10,13 +11,12 @@ from jupyter_client.manager import start_new_kernel
 from nbclient import NotebookClient
 from typer.testing import CliRunner
 
-from course_lib.classroom.notebook_file import read_notebook, tags, write_notebook
+from course_lib.classroom.notebook_file import read_notebook, tags
 from course_lib.classroom.registry import chapter_checks, chapters
 from course_lib.classroom.saved import load_answers, save_answer
 from course_lib.classroom.sources import exercise_sources
 from course_lib.exercise import EXERCISES
 from course_lib.paths import ROOT
-from course_tools.authoring import lab
 from course_tools.cli import app
 
 BEGIN = """import torch
@@ -161,64 +161,42 @@ def test_no_saved_answer_is_ever_lost(tmp_path, capsys):
     assert path.read_text() == newer
 
 
-def answered(path, **answers):
-    notebook = read_notebook(path)
-    for cell in notebook.cells:
-        cell.source = answers.get(
-            cell.metadata.get("exercise", "written" * ("written" in tags(cell))), cell.source
-        )
-    write_notebook(path, notebook)
-    return notebook
+def test_an_answer_may_import_a_module_of_the_students(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(sys, "path", list(sys.path))
+    tools, folder = tmp_path / "mytools.py", tmp_path / "my_answers"
+    tools.write_text("def nearest(z):\n    return z.round()")
+    path = save_answer(folder, "04_fsq", "round_straight_through", ["from mytools import nearest", ANSWER])
+
+    def loads():
+        EXERCISES["round_straight_through"].answer = None
+        sys.modules.pop("mytools", None)
+        return load_answers(folder) == ["round_straight_through"]
+
+    assert loads()
+    saved = path.read_bytes()
+    tools.write_text("def nearest(z):\n    return z.floor() + 0")
+    assert not loads()
+    tools.unlink()
+    assert not loads() and "No module named 'mytools'" in capsys.readouterr().err
+    assert path.read_bytes() == saved and not (folder / "set_aside").exists()
 
 
-def test_progress_marks_the_notebooks_and_says_what_is_next(tmp_path):
-    lab.copy_notebooks(tmp_path)
-    answered(
-        tmp_path / "04_fsq.ipynb", round_straight_through=SOLVED, bound="def bound(z, levels):\n    return z"
-    )
-    (tmp_path / "04_fsq.ipynb").rename(tmp_path / "my fsq.ipynb")
-    (tmp_path / "05_hfsq.ipynb").write_text("{ cut off")
-    result = CliRunner().invoke(app, ["progress", str(tmp_path), "--json"])
-    found = json.loads(result.stdout)
-    assert (found["points"], found["next"]) == (1, "04_fsq") and "05_hfsq.ipynb" in result.stderr
-    assert found["chapters"]["04_fsq"]["max_points"] == 10 and found["max_points"] > 200
-    assert "Next: exercise 4.1" in CliRunner().invoke(app, ["progress", str(tmp_path)]).stdout
-
-    assert lab.write_start_page(tmp_path)
-    assert (
-        "(my%20fsq.ipynb) | 1 of 10"
-        in read_notebook(tmp_path / lab.START).cells[1].outputs[0].data["text/markdown"]
-    )
-    write_notebook(
-        tmp_path / lab.START, own := nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell("mine")])
-    )
-    assert not lab.write_start_page(tmp_path) and read_notebook(tmp_path / lab.START).cells == own.cells
+@pytest.mark.parametrize("fault", ["import absent", "open('absent.npy')", "oops oops"])
+def test_an_error_never_displaces_an_answer(tmp_path, capsys, fault):
+    text = f"def round_straight_through(z):\n    {fault}\n    return z + (z.round() - z).detach()\n"
+    (path := tmp_path / "round_straight_through.py").write_text(text)
+    assert load_answers(tmp_path) == [] and path.name in capsys.readouterr().err and path.read_text() == text
 
 
-def test_a_mended_chapter_arrives_beside_the_old_with_its_answers(tmp_path):
-    for name in ("04_fsq.ipynb", "05_hfsq.ipynb"):
-        shutil.copy(ROOT / "notebooks" / name, tmp_path)
-        notebook = read_notebook(tmp_path / name)
-        notebook.cells[0].source += "\n\nAn old mistake."
-        notebook.metadata.course.generated = lab.digest(notebook.cells)
-        write_notebook(tmp_path / name, notebook)
-    old = tmp_path / "04_fsq.ipynb"
-    notebook = answered(
-        old, round_straight_through=ANSWER, bound="def bound(z:\n    oops", written="I think so."
-    )
-    notebook.cells.insert(3, nbformat.v4.new_code_cell(HELPERS))
-    write_notebook(old, notebook)
-    before = old.read_bytes()
-
-    assert lab.offer_mended(tmp_path) == {old: tmp_path / "04_fsq (version 2).ipynb"}
-    assert old.read_bytes() == before and lab.offer_mended(tmp_path) == {}
-    text = "\n".join(cell.source for cell in read_notebook(tmp_path / "04_fsq (version 2).ipynb").cells)
-    assert all(part in text for part in (ANSWER, "# my own way", "HALF = 0.5", "oops", "I think so."))
-    assert "An old mistake" not in text + (tmp_path / "05_hfsq.ipynb").read_text()
+@pytest.mark.parametrize("moves", [0, 1])
+def test_a_kill_in_the_middle_of_saving_leaves_the_answer_in_its_place(tmp_path, monkeypatch, moves):
+    path = save_answer(tmp_path, "04_fsq", "round_straight_through", [HELPERS, ANSWER])
+    first, replace, made = path.read_text(), Path.replace, itertools.count()
+    monkeypatch.setattr(Path, "replace", lambda *paths: replace(*paths) if next(made) < moves else sys.exit())
+    with pytest.raises(SystemExit):
+        save_answer(tmp_path, "04_fsq", "round_straight_through", [SOLVED])
+    assert path.read_text() == first
 
 
-def test_a_saved_notebook_holds_no_dead_widget():
-    data = {"application/vnd.jupyter.widget-view+json": {"model_id": "1"}, "text/plain": "VBox()"}
-    cells = [{"outputs": [{"data": data}, {"text": "printed"}]}, {}]
-    lab.without_widgets({"type": "notebook", "content": {"cells": cells}}, path="a.ipynb")
-    assert list(data) == ["text/plain"] and "Run this cell again" in data["text/plain"]
+def test_the_manifest_lists_every_chapter():
+    assert chapters() == sorted(path.stem for path in ROOT.glob("solutions/*.ipynb"))
