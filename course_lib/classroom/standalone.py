@@ -29,7 +29,7 @@ def programs(chapter: str, cells: list[str]) -> dict[str, list[list[str]]]:
 
     What the chapter itself computes or trains is left out.
     """
-    written = statements([upgrade_imports(cell) for cell in cells])
+    written = statements(cells)
     given, exercises = given_code(chapter), set(outline(chapter).exercises)
     kept = {one.source for one in given + own_code(chapter, written)}
     return {
@@ -56,7 +56,7 @@ def as_a_module(chapter: str, name: str, program: list[str]) -> str:
 
 def is_module_of(body: str, chapter: str, program: list[str]) -> bool:
     """Whether `body` has the statements of `program`, and no more than `as_a_module` adds."""
-    found = statements([upgrade_imports(body)])[1:]  # after its docstring
+    found = statements([body])[1:]  # after its docstring
     exercises = outline(chapter).exercises.keys()
     added = {one.source for one in found if one.kind == "import" and one.binds <= exercises}
     return {one.source for one in found} - added == set(program) - added

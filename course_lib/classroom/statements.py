@@ -1,6 +1,7 @@
 """A notebook's code as top-level statements, each with the names that it binds, changes and reads."""
 
 import ast
+import functools
 import re
 import symtable
 import sys
@@ -70,6 +71,7 @@ def magics_not_run(cells: list[str], parsed: list[Statement]) -> list[str]:
     return sorted(name for name in found if name.lstrip("%") not in _HARMLESS)[:5]
 
 
+@functools.lru_cache(maxsize=4096)  # most of a student's cells are the chapter's own
 def _of_cell(cell: str) -> list[Statement]:
     try:
         return _parse(cell)

@@ -13,7 +13,7 @@ from nbformat import NotebookNode, v4
 
 from course_lib.classroom.finding import needed_by
 from course_lib.classroom.notebook_file import authored, tags
-from course_lib.classroom.outline import outline
+from course_lib.classroom.outline import WRITTEN_HEADING, outline
 from course_lib.classroom.statements import statements
 from course_lib.migrations.imports import upgrade_imports
 from course_systems.projects import WEIGHTS
@@ -44,15 +44,9 @@ def with_the_work_of(old: NotebookNode, chapter: NotebookNode) -> NotebookNode:
         elif _holds_weights(cell) and given.get(index) == hashes(cell.source):
             following[place].append(_own(cell))
 
-    text = "\n".join(cell.source for cell in cells)
-    for at, cell in enumerate(new.cells):
-        if "written" in tags(cell) and cell.source != chapter.cells[at].source:
-            reworded = not any(
-                one.text in text for one in outline(name).written if one.text in new.cells[at - 1].source
-            )
-            following[at - 2] += [
-                _note("The written question below has been reworded since you answered it.")
-            ] * reworded
+    if reworded := _reworded(cells, given, name):
+        at = next(at for at, cell in enumerate(new.cells) if reworded in cell.source)
+        following[at - 1].append(_note("The written question below has been reworded since you answered it."))
     new.cells = [one for at, cell in enumerate(new.cells) for one in [cell, *following[at]]]
     new.cells = _with_what_they_need(new.cells, chapter, cells)
     return new
@@ -60,6 +54,17 @@ def with_the_work_of(old: NotebookNode, chapter: NotebookNode) -> NotebookNode:
 
 def _is_ours(cell: NotebookNode) -> bool:
     return NOTE in tags(cell) or cell.source.startswith("# @title On Colab") or not cell.source.strip()
+
+
+def _reworded(cells: list[NotebookNode], given: dict[int, list[str]], chapter: str) -> str:
+    """Today's words for the chapter's written question, if the student has answered it in others."""
+    answered = any(
+        given.get(index) != hashes(cell.source)
+        for index, cell in enumerate(cells)
+        if "written" in tags(cell) or WRITTEN_HEADING.search(cell.source)
+    )
+    text = "\n".join(cell.source for cell in cells)
+    return next((one.text for one in outline(chapter).written if answered and one.text not in text), "")
 
 
 def _given_by_id(cells: list[NotebookNode]) -> dict[int, list[str]]:

@@ -54,6 +54,7 @@ def verdicts(folder: Path, answers: Path, notebooks: list[Notebook]) -> dict[Pat
 def _without_running(notebook: Notebook, folder: Path, answers: Path) -> dict[str, bool | None | _Trial]:
     chapter, written = notebook.chapter, statements(notebook.code)
     given, exercises = given_code(chapter), set(outline(chapter).exercises)
+    set_up = {one.source for one in given}
     results: dict[str, bool | None | _Trial] = {}
     for name, found in programs(chapter, notebook.code).items():
         if not found:
@@ -64,17 +65,19 @@ def _without_running(notebook: Notebook, folder: Path, answers: Path) -> dict[st
         same = any(is_module_of(saved, chapter, program) for program in found)
         whole = [program for program, _ in readings(name, given + written, exercises - {name})]
         code = "\n".join(source for program in whole for source in program)
-        recorded = same or (not saved and notebook.last_checks.get(name)) or None
-        if (same and signed) or set(whole[0]) - {one.source for one in given} == {
-            exercise_sources()[name].solved
-        }:
+        modules = own_modules(code, folder)
+        recorded = (same and not modules) or (not saved and notebook.last_checks.get(name)) or None
+        reference = {exercise_sources()[name].solved}
+        if (same and signed) or any(set(program) - set_up == reference for program in whole):
             results[name] = True
-        elif own_modules(code, folder):  # which the sandbox cannot see
-            results[name] = None if saved else recorded
+        elif any(module.parent != folder for module in modules):  # a package, which the sandbox is not given
+            results[name] = recorded
         else:
-            results[name] = _Trial(
-                notebook, name, whole, evidence(f"{name}\n{code}", folder, chapter), recorded
-            )
+            files = [
+                f"%%writefile {path.name}\n{path.read_text('utf-8', errors='replace')}" for path in modules
+            ]
+            key = evidence(f"{name}\n{code}", folder, chapter)
+            results[name] = _Trial(notebook, name, [files + program for program in whole], key, recorded)
     return results
 
 
@@ -106,12 +109,12 @@ def _tried(trials: list[_Trial]) -> dict[str, bool]:
 
     if not trials or withheld() or why_no_sandbox():  # the grader needs the references
         return {}
-    from course_tools.grading.collect import Submission
     from course_tools.grading.conditions import Conditions
     from course_tools.grading.marking import mark_all, usual_jobs
     from course_tools.grading.marks import OK
     from course_tools.grading.reading import Work
     from course_tools.grading.rules import load_rules
+    from course_tools.grading.submissions import Submission
 
     conditions = Conditions(load_rules(None), sandboxed=True, reruns=False, projects=False)
     by_key = {trial.key: trial for trial in trials}

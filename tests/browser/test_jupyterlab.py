@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import time
@@ -9,6 +10,8 @@ import time
 import pytest
 from playwright.sync_api import expect
 from viewing import all_in_view
+
+from course_lib.paths import ROOT
 
 QUIET = [
     "--no-browser",
@@ -23,7 +26,7 @@ QUIET = [
 @pytest.fixture
 def lab(page, tmp_path):
     """The address and token of a JupyterLab of our own."""
-    names = ["JUPYTER_RUNTIME_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
+    names = ["JUPYTER_RUNTIME_DIR", "JUPYTER_DATA_DIR", "JUPYTER_CONFIG_DIR", "JUPYTERLAB_WORKSPACES_DIR"]
     environment = os.environ | {name: str(tmp_path / name) for name in names}
     command = [sys.executable, "-m", "course_tools", "lab", str(tmp_path / "work"), *QUIET]
     with open(tmp_path / "server.log", "w") as log:
@@ -97,3 +100,15 @@ def test_the_tour_runs_fits_a_small_laptop_and_responds(page, lab, photograph):
     assert stage.locator("canvas").last.evaluate("canvas => canvas.toDataURL()") != before
     assert sum(page.evaluate("sent")[so_far:]) < 400_000  # neither three.js nor the figure came again
     photograph("widget")
+
+
+def test_the_start_page_follows_a_saved_notebook_and_opens_its_chapters(page, lab, tmp_path, photograph):
+    expect.set_options(timeout=120_000)
+    page.goto(f"{lab[0]}lab/tree/start.ipynb?token={lab[1]}")
+    table = page.locator(".course-progress")
+    expect(table).to_contain_text("You have 0 of")
+    shutil.copy(ROOT / "solutions/04_fsq.ipynb", tmp_path / "work/my fsq.ipynb")
+    expect(table).to_contain_text("You have 10 of")
+    photograph("start")
+    table.get_by_role("link", name="whole numbers").click()
+    page.wait_for_function("jupyterapp.shell.currentWidget.title.label == 'my fsq.ipynb'")

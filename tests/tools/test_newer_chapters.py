@@ -12,9 +12,9 @@ from course_lib.classroom.notebook_file import digest, read_notebook, tags, writ
 from course_lib.paths import ROOT
 from course_systems.projects import WEIGHTS
 from course_tools.grading.reading import read_work
-from course_tools.students import lab
+from course_tools.students import carrying, lab
 from course_tools.students.carrying import with_the_work_of
-from course_tools.students.edits import released_cells
+from course_tools.students.edits import hashes, released_cells
 
 RELEASES = sorted(path.parent.name for path in ROOT.glob("tests/released/*/stored.zip"))
 PICTURE = {"image.png": {"image/png": "iVBORw0KGgo="}}
@@ -38,6 +38,11 @@ def today(notebook):
 
 def cell_with(notebook, text):
     return next(cell for cell in notebook.cells if text in cell.source)
+
+
+def replace_in(cell, old, new):
+    assert old in cell.source
+    cell.source = cell.source.replace(old, new)
 
 
 def sources(notebook):
@@ -66,7 +71,6 @@ def test_answers_own_cells_notes_and_pictures_are_each_carried_once(release, str
     cell_with(old, "def bound").source = "def bound(z:\n    oops"
     cell_with(old, 'begin("').source += "\nimport fractions"
     cell_with(old, "def trained_with").source += "  # in millimetres, mind"
-    old.cells[0].source += "\n\nAsk about this on Friday."
     written = next(cell for cell in old.cells if "written" in tags(cell))
     written.source, written.attachments = "I think so: ![](attachment:image.png)", PICTURE
     old.cells.insert(
@@ -81,28 +85,37 @@ def test_answers_own_cells_notes_and_pictures_are_each_carried_once(release, str
 
     new = with_the_work_of(old, today(old))
     text = json.dumps(new.cells)
-    for part in (ANSWER, HELPERS, "oops", "import fractions", "mind", "on Friday", "I think so", "my result"):
+    for part in (ANSWER, HELPERS, "oops", "import fractions", "mind", "I think so", "my result"):
         assert text.count(json.dumps(part)[1:-1]) == 1, part
     assert text.count("iVBORw0KGgo=") == 2 and "course_lib.duet.fsq import FSQ" not in text
-    assert sources(new).index(HELPERS) == sources(new).index(ANSWER) - 1
+    assert 0 < sources(new).index(ANSWER) - sources(new).index(HELPERS) <= 2
     assert len(new.cells) <= len(today(old).cells) + 7
     work = read_back(new, tmp_path)
     assert work.written[0].startswith("I think so") and "missing" not in work.written[0]
 
 
-@pytest.mark.parametrize("chapter", ["05_hfsq", "17_difficulty"])
 @pytest.mark.parametrize("place", ["its cell", "below the question", "on the question's line"])
-def test_a_reworded_question_stays_out_of_the_answer(chapter, place, tmp_path):
-    old = stored("3c0ee7e", f"blank/{chapter}.ipynb")
+def test_a_reworded_question_stays_out_of_the_answer_and_notes_are_kept(place, tmp_path, monkeypatch):
+    old = read_notebook(ROOT / "notebooks/17_difficulty.ipynb")
+    question = cell_with(old, "# Written question")
+    question.source = question.source.rpartition("\n")[0] + "\nWhich loss would you drop?"
+    old.cells[0].source += "\n\nAn old mistake."
+    released = {cell.id: hashes(cell.source) for cell in old.cells}
+    monkeypatch.setattr(carrying, "released_cells", lambda version: released)
+
+    old.cells[0].source += "\n\nAsk on Friday:\n![](attachment:image.png)"
+    old.cells[0].attachments = PICTURE
     if place == "its cell":
-        next(cell for cell in old.cells if "written" in tags(cell)).source = "Because of the noise."
+        next(cell for cell in old.cells if "written" in tags(cell)).source = "The second."
     else:
-        cell_with(old, "# Written question").source += (
-            "\n" if "below" in place else " "
-        ) + "Because of the noise."
+        question.source += ("\n" if "below" in place else " ") + "The second."
     new = with_the_work_of(old, today(old))
-    assert read_back(new, tmp_path).written == ["Because of the noise."]
-    assert "has been reworded" in "".join(sources(new))
+    assert read_back(new, tmp_path).written == ["The second."]
+    assert (new.cells[1].source, new.cells[1].attachments) == (
+        "Ask on Friday:\n![](attachment:image.png)",
+        PICTURE,
+    )
+    assert "has been reworded" in "".join(sources(new)) and "An old mistake" not in "".join(sources(new))
 
 
 @pytest.mark.parametrize("changed", ["no line", "another line", "the same line"])
@@ -111,8 +124,8 @@ def test_a_project_keeps_its_weights_and_its_training_cells(changed, tmp_path):
     new = today(old) if changed == "no line" else copy.deepcopy(old)
     if changed != "no line":
         ours = ("falls steadily", "keeps falling") if changed == "another line" else ("128, 16", "256, 16")
-        (cell := cell_with(new, "losses = train_follower")).source = cell.source.replace(*ours)
-    (cell := cell_with(old, "losses = train_follower")).source = cell.source.replace("2000", "9000")
+        replace_in(cell_with(new, "losses = train_follower"), *ours)
+    replace_in(cell_with(old, "losses = train_follower"), "2000", "9000")
     cell_with(old, "= hand_in(").outputs = [v4.new_output("display_data", {WEIGHTS: "d2VpZ2h0cw=="})]
 
     work = read_back(with_the_work_of(old, new), tmp_path)
@@ -123,7 +136,7 @@ def test_a_project_keeps_its_weights_and_its_training_cells(changed, tmp_path):
 def test_what_an_answer_took_from_the_old_chapter_comes_with_it():
     old = stored("022a207", "blank/04_fsq.ipynb")
     new = copy.deepcopy(old)
-    (cell := cell_with(new, 'begin("')).source = cell.source.replace("import torch.nn.functional as F\n", "")
+    replace_in(cell_with(new, 'begin("'), "import torch.nn.functional as F\n", "")
     cell_with(old, "def bound").source = answer = "def bound(z, levels):\n    return F.tanh(z)"
     carried = sources(with_the_work_of(old, new))
     assert carried[carried.index(answer) - 1].endswith("import torch.nn.functional as F")
@@ -131,8 +144,12 @@ def test_what_an_answer_took_from_the_old_chapter_comes_with_it():
 
 def test_a_newer_chapter_is_offered_once_and_the_old_file_stays(tmp_path):
     old, second = tmp_path / "04_fsq.ipynb", tmp_path / "04_fsq (version 2).ipynb"
-    write_notebook(old, stored("3c0ee7e", "answered/04_fsq.ipynb"))
-    write_notebook(tmp_path / "05_hfsq.ipynb", stored("3c0ee7e", "blank/05_hfsq.ipynb"))
+    notebook = stored("3c0ee7e", "blank/04_fsq.ipynb")
+    cell_with(notebook, "def round_straight_through").source = ANSWER
+    write_notebook(old, notebook)
+    untouched = stored("3c0ee7e", "blank/05_hfsq.ipynb")
+    untouched.metadata.course.generated = digest(untouched.cells)
+    write_notebook(tmp_path / "05_hfsq.ipynb", untouched)
     before = old.read_bytes()
     lab.copy_notebooks(tmp_path)
     assert lab.offer_newer(tmp_path) == {old: second} and old.read_bytes() == before

@@ -56,7 +56,9 @@ def test_progress_marks_new_answers_once_and_changes_no_file(folder, monkeypatch
     (weights := folder / "weights.pt").write_text("an hour of training")
     saving = f"open({str(weights)!r}, 'w').write('smoke')"
     bound = f"def bound(z, levels):\n    {saving}\n    raise ValueError"
-    chapter_4(folder, code(saving), name="my fsq.ipynb", round_straight_through=RIGHT, bound=bound)
+    (folder / "mytools.py").write_text(RIGHT.replace(NAME, "mine"))
+    answer = f"from mytools import mine\n\ndef {NAME}(z):\n    return mine(z)"
+    chapter_4(folder, code(saving), name="my fsq.ipynb", round_straight_through=answer, bound=bound)
     (folder / "05_hfsq.ipynb").write_text("{ cut off")
     before = files_in(folder)
     done = course("progress", folder, "--json")
