@@ -21,22 +21,25 @@ class Feet:
         self.foot = [0] * len(rhythms)  # the side panel of the foot that made it; 0 until a run shows which
         self.crossed = [False] * len(rhythms)  # whether the run's last side step was by the far foot
 
+    def _in_a_run(self, chart: int, t: int) -> bool:
+        """Whether step t comes close after a single tap."""
+        return bool(t < len(self.close[chart]) and self.close[chart][t] and self.last[chart])
+
     def _far_panel(self, chart: int, t: int) -> int:
         """The tap that would make step t a crossover, or 0: the side of the foot whose turn it is not."""
-        in_a_run = t < len(self.close[chart]) and self.close[chart][t] and self.last[chart]
-        return self.foot[chart] if in_a_run and self.foot[chart] != self.last[chart] else 0
+        return self.foot[chart] if self._in_a_run(chart, t) and self.foot[chart] != self.last[chart] else 0
 
     def restrict(self, allowed: Tensor, t: int) -> Tensor:
         """`allowed` (B, 256) without a second crossing in a row, and now and then with nothing but a first."""
         rows = allowed.numpy().copy()
         for chart, row in enumerate(rows):
-            if not ((far := self._far_panel(chart, t)) and row[far]):
+            far = self._far_panel(chart, t)
+            if not (far and row[far]):
                 continue
+            may_cross = self.hard[chart] and self.last[chart] not in (LEFT, RIGHT)
             if self.crossed[chart] or not self.crossovers:
                 row[far] = False
-            elif (
-                self.hard[chart] and self.last[chart] not in (LEFT, RIGHT) and self.random.random() < CROSSING
-            ):
+            elif may_cross and self.random.random() < CROSSING:
                 row[:] = np.arange(len(row)) == far
         return allowed.new_tensor(rows)
 
@@ -44,7 +47,7 @@ class Feet:
         """Take note of step t's `tokens` (B,), which came while the panels `held` (B,) were down."""
         for chart, (token, holding) in enumerate(zip(tokens.tolist(), held.tolist(), strict=True)):
             single, far = token in SINGLE_TAPS and not holding, self._far_panel(chart, t)
-            if not (single and self.last[chart] and t < len(self.close[chart]) and self.close[chart][t]):
+            if not (single and self._in_a_run(chart, t)):
                 self.foot[chart], self.crossed[chart], self.last[chart] = 0, False, 0
             if single and token != self.last[chart]:
                 if self.foot[chart]:

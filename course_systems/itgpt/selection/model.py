@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from course_lib.errors import CourseError
 from course_lib.paths import asset
 from course_lib.training.checkpoint import load_checkpoint, with_weights
 from course_lib.training.settings import BelowOne, Count, Natural, check_multiple, check_ranges, updated
@@ -49,6 +50,10 @@ class SelectionSizes:
         check_ranges(self)
         check_multiple(self, "width", of="heads")
         check_multiple(self, "token_width", of="heads")
+        if self.accents and not self.cross_layers:
+            raise CourseError(
+                "Accents hear through cross-attention. Set cross_layers to 1, or accents to false."
+            )
 
 
 class Selection(nn.Module):

@@ -74,10 +74,8 @@ def read_pack(folder: Path) -> list[Song]:
 
 
 def _text(path: Path) -> str:
-    text = str(
-        charset_normalizer.from_bytes(read_bytes(path), cp_isolation=ENCODINGS, threshold=math.inf).best()
-    )
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\\")
+    decoded = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=ENCODINGS, threshold=math.inf)
+    return str(decoded.best()).replace("\r\n", "\n").replace("\r", "\n").rstrip("\\")
 
 
 def _without_short_charts(text: str, strays: list[str]) -> str:
@@ -93,9 +91,8 @@ def _without_short_charts(text: str, strays: list[str]) -> str:
 def _plain_notes(notes: str, strays: list[str]) -> str:
     """Rows of four known marks. As in the games, ",," is one comma, and a bar of blank lines is a rest."""
     bars = []
-    for bar in filter(
-        None, re.sub(r"\[\d*\]|\{[^}\n]*\}", "", notes.strip()).split(",")
-    ):  # keysounds, attacks
+    notes = re.sub(r"\[\d*\]|\{[^}\n]*\}", "", notes.strip())  # keysounds and attacks
+    for bar in filter(None, notes.split(",")):
         rows = [line.strip() for line in bar.splitlines() if line.strip()] or ["0000"]
         strays += [f"part of the row {row[:12]}" for row in rows if len(row) > 4 or UNKNOWN_MARK.search(row)]
         bars.append("\n".join(UNKNOWN_MARK.sub("0", row[:4]).ljust(4, "0") for row in rows))

@@ -60,6 +60,22 @@ def test_keys_become_taps_chords_and_holds(tmp_path):
     assert np.argwhere(jumps_and_holds(chart.tokens)).tolist() == [[2, 0], [20, 1]]
 
 
+def test_a_key_chart_as_other_programs_save_it(tmp_path):
+    notes = [{"StartTime": str(400 * beat), "EndTime": "0"} for beat in range(20)]
+    one = {"Mode": "Keys4", "Title": None, "AudioFile": "a.mp3", "TimingPoints": [{"Bpm": "150"}]}
+    (tmp_path / "1.QUA").write_text(yaml.safe_dump(one | {"HitObjects": notes}))
+    (tmp_path / "._1.qua").write_bytes(b"\0\5\26\7")
+    (tmp_path / "a.mp3").touch()
+    song, _ = read_quaver(tmp_path)
+    assert song.title == tmp_path.stem and song.charts[0].seconds == pytest.approx(0.4 * np.arange(20))
+    assert not jumps_and_holds(song.charts[0].tokens).any()
+
+
+def test_a_drum_chart_in_shift_jis_keeps_its_title(tmp_path):
+    (path := tmp_path / "song.tja").write_text(f"TITLE:桜\nBPM:120\n#START\n{BARS}#END\n", "cp932")
+    assert read_tja(path).title == "桜"
+
+
 @pytest.mark.parametrize("text", ["", "a: [", "!!python/object/apply:os.getcwd []"])
 def test_a_broken_key_chart_is_named(tmp_path, text):
     (tmp_path / "1.qua").write_text(text)

@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +20,9 @@ def read_quaver(path: Path) -> tuple[Song, bytes]:
     """The four-key charts in a Quaver song's `.qp` archive, or in its folder; and its audio file's contents."""
     try:
         song: Any = path if path.is_dir() else zipfile.Path(io.BytesIO(read_bytes(path)))
-        files = sorted(
-            (file for file in song.iterdir() if file.name.endswith(".qua")), key=lambda file: file.name
-        )
-        loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the same, and ten times as fast
-        maps = [one for file in files if (one := yaml.load(file.read_bytes(), loader))["Mode"] == "Keys4"]
-        charts, audio = (
-            on_one_grid([*map(_key_chart, maps)]),
-            (song / Path(maps[0]["AudioFile"]).name).read_bytes(),
-        )
+        maps = [one for one in _maps(song) if one["Mode"] == "Keys4"]
+        charts = on_one_grid([_key_chart(one) for one in maps])
+        audio = (song / Path(maps[0]["AudioFile"]).name).read_bytes()
     except (
         OSError,
         zipfile.BadZipFile,
@@ -40,14 +35,25 @@ def read_quaver(path: Path) -> tuple[Song, bytes]:
         raise CourseError(
             f"{path}: cannot be read as a Quaver song ({error}). Get the song again."
         ) from error
-    return Song(str(maps[0].get("Title", path.stem)), str(maps[0].get("Artist", "")), charts), audio
+    return Song(str(maps[0].get("Title") or path.stem), str(maps[0].get("Artist") or ""), charts), audio
+
+
+def _maps(song: Any) -> Iterator[dict]:
+    """The contents of each `.qua` file, without the `._` companions that macOS leaves."""
+    loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)  # the same, and ten times as fast
+    for file in sorted(song.iterdir(), key=lambda file: file.name):
+        if file.name.lower().endswith(".qua") and not file.name.startswith("._"):
+            if not isinstance(one := yaml.load(file.read_bytes(), loader), dict):
+                raise ValueError(f"{file.name} holds no chart")
+            yield one
 
 
 def _key_chart(one: dict) -> Played:
     """Times are in milliseconds, and one that is left out is 0."""
-    starts = np.array([note.get("StartTime", 0) for note in one["HitObjects"]]) / 1000
-    long = np.array([bool(note.get("EndTime")) for note in one["HitObjects"]])
+    starts = np.array([float(note.get("StartTime", 0)) for note in one["HitObjects"]]) / 1000
+    long = np.array([float(note.get("EndTime") or 0) > 0 for note in one["HitObjects"]])
     seconds, which, keys = np.unique(starts, return_inverse=True, return_counts=True)
     tokens = np.where(np.bincount(which, long) > 0, HOLD, TAP) + RIGHT * (keys > 1)
     point = one["TimingPoints"][0]
-    return Played(seconds, tokens, np.array([point.get("StartTime", 0) / 1000]), np.array([point["Bpm"]]))
+    first_bar, bpm = float(point.get("StartTime", 0)) / 1000, float(point["Bpm"])
+    return Played(seconds, tokens, np.array([first_bar]), np.array([bpm]))

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from course_lib.errors import CourseError
-from course_lib.files import read_text
+from course_lib.files import decode
 from course_systems.itgpt.chart.song import Song
 from course_systems.itgpt.chart.tokens import HOLD, RIGHT, TAP
 from course_systems.itgpt.data.other_games.grid import Played, on_one_grid
@@ -16,13 +16,15 @@ DRUM_MARKS = {"1": TAP, "2": TAP, "3": TAP + RIGHT, "4": TAP + RIGHT, "5": HOLD,
 
 def read_tja(path: Path) -> Song:
     """A drum simfile. Of a chart that branches, the hardest branch is read."""
-    text = re.sub("//.*", "", read_text(path))
+    text = re.sub("//.*", "", decode(path, likely=["cp932"]).text)
     tags = {name.upper(): value.strip() for name, value in re.findall(r"^\s*(\w+):(.*)", text, re.M)[::-1]}
     try:
+        if "BPM" not in tags:
+            raise ValueError("it has no BPM line")
         bpm, start = float(tags["BPM"]), -float(tags.get("OFFSET") or 0)
         bodies = re.findall(r"^\s*#START[^\n]*\n(.*?)#END", text, re.M | re.S)
         charts = on_one_grid([_drum_chart(body, bpm, start) for body in bodies])
-    except (KeyError, ValueError, ZeroDivisionError, OverflowError) as error:
+    except (ValueError, ZeroDivisionError, OverflowError) as error:
         raise CourseError(f"{path}: cannot be read as a drum chart ({error}). Get the song again.") from error
     music = path.with_name(Path(tags.get("WAVE") or "audio.ogg").name)
     return Song(tags.get("TITLE") or path.stem, tags.get("SUBTITLE", "").strip("-+"), charts, music)
