@@ -67,7 +67,6 @@ def chart(
     """Write step charts for a song: a folder for StepMania or ITGmania, with a preview to play in a browser."""
     request = Request(sorted(set(meter)), bpm, offset, seed, placement, selection, overwrite, crossovers)
     _check_options(request)
-    _check_folder(out, overwrite)
     if not song.is_dir():
         _chart_song(song, out, request)
         return
@@ -75,10 +74,10 @@ def chart(
         raise CourseError(
             f"{song}: is a folder, and --bpm is for one song. Leave it out, or chart that song alone."
         )
+    _check_folder(out, overwrite)
     folders, failed = _song_folders(song, out), 0
     for file, folder in folders.items():
         try:
-            _check_folder(folder, overwrite)
             _chart_song(file, folder, request)
         except CourseError as error:
             print(f"Skipped {error}", file=sys.stderr)
@@ -105,6 +104,15 @@ def _song_folders(songs: Path, pack: Path) -> dict[Path, Path]:
 
 
 def _chart_song(song: Path, out: Path, request: Request) -> None:
+    from course_systems.itgpt.simfiles.output_folder import PREVIEW
+    from course_tools.cli.outputs import claimed
+
+    _check_folder(out, request.overwrite)
+    with claimed([out / PREVIEW], request.overwrite):
+        _write_song(song, out, request)
+
+
+def _write_song(song: Path, out: Path, request: Request) -> None:
     from course_lib.files import read_bytes, refuse_to_overwrite
     from course_lib.music.audio import encode_audio
     from course_systems.itgpt.chart import Song
@@ -119,8 +127,8 @@ def _chart_song(song: Path, out: Path, request: Request) -> None:
     in_place = music.exists() and music.samefile(song)
     if in_place and not suffix:  # the user's own file is never replaced by its conversion
         music, in_place = out / f"{name} (16 bit).wav", False
-    if not request.overwrite:
-        refuse_to_overwrite(out / PREVIEW, *([] if in_place else [music]))
+    if not (request.overwrite or in_place):
+        refuse_to_overwrite(music)
 
     from course_systems.itgpt.plots import chart_page  # slow to import, so it comes after the refusals
 
