@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from course_lib.errors import CourseError
+from course_lib.paths import PACKAGES, ROOT
 from course_tools.cli.grade import RulesFile, need_references
 
 
@@ -31,6 +32,7 @@ def release(
     """Make a lab from chapters: student notebooks, a handout of one page, and the course's wheel."""
     from course_lib.classroom.registry import count, find_chapter
     from course_tools.grading.rules import load_rules
+    from course_tools.grading.scratch import scratch_faults
     from course_tools.release.for_gradescope import write_gradescope
     from course_tools.release.for_nbgrader import assignment_name, write_nbgrader
     from course_tools.release.plain import write_lab
@@ -39,11 +41,17 @@ def release(
     chapters = sorted({find_chapter(name) for name in names})
     if out.exists() and not (out.is_dir() and not any(out.iterdir())):
         raise CourseError(f"{out}: already exists, and is not an empty folder. Choose another --out.")
+    shipped = [*PACKAGES, *(ROOT / name for name in ("assets", "notebooks", "solutions"))]
+    if rules and any(rules.resolve().is_relative_to(folder) for folder in shipped):
+        raise CourseError(f"{rules}: this folder goes into the students' wheel. Keep your rules elsewhere.")
     own_rules = load_rules(rules)
     points = sum(sum(own_rules.worth(chapter).values()) for chapter in chapters)
     assignment = assignment_name(out.resolve().name)
 
-    with tempfile.TemporaryDirectory() as scratch:  # so that a failure leaves no half of a lab
+    with (
+        scratch_faults(),
+        tempfile.TemporaryDirectory() as scratch,
+    ):  # so that a failure leaves no half of a lab
         lab = Path(scratch, "lab")
         if format == Format.nbgrader:
             write_nbgrader(lab, chapters, own_rules, assignment, closed)

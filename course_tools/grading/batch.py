@@ -60,7 +60,7 @@ class Batch:
     def still_to_mark(self, submissions: list[Submission]) -> list[Submission]:
         """Those that are new, have changed, have no score, or have not been marked since the last --overwrite."""
         self.settings[CLOSED] |= any(one.work and one.work.closed for one in submissions)
-        pairs, self.rows = matched(submissions, self.rows)
+        pairs, self.rows = matched(submissions, self.rows, self.regrading)
         remaining = []
         for one, old in pairs:
             unchanged = old is not None and old.digest == digest(one)
@@ -131,10 +131,11 @@ class Batch:
         try:
             found = audit(self.out, journal.entries)
             self.book.changes += edited_projects(self.places.projects, found.rows)
-        except CourseError:
-            if not self.regrading or journal.entries:
+        except CourseError as error:
+            if not self.regrading:
                 raise
-            return Audit()  # some other file, of which a copy is kept
+            self.book.changes.append(f"{self.out} is replaced, since it cannot be read: {error}")
+            return Audit(journal.rows)
         for one in found.disputes:
             if not self.regrading:
                 raise CourseError(

@@ -100,7 +100,7 @@ def _mark(submission: Submission, runner: SandboxRunner, unloadable: dict[str, s
         try:
             return mark_answers(marks, work, runner, points)
         except Stopped as stopped:
-            return replace(marks, status=f"its code could not be read: {stopped}")
+            return replace(marks, status=f"{NOT_GRADED}its code could not be read: {stopped}")
         except ComputerFault:
             raise
         except CourseError as error:

@@ -32,6 +32,6 @@ def require_room() -> None:
 
 def no_room(cause: str) -> ComputerFault:
     return ComputerFault(
-        f"{tempfile.tempdir or 'TMPDIR'}: this temporary folder cannot be used ({cause}), so nothing more is marked. "
+        f"{tempfile.tempdir or 'TMPDIR'}: this temporary folder cannot be used ({cause}). "
         "Free some space, or set TMPDIR to another folder."
     )

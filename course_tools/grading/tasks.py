@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 import torch
+from tqdm import tqdm
 
 from course_lib.classroom.finding import checked_by, not_among, set_up
 from course_lib.classroom.judging import Verdict
@@ -43,6 +44,7 @@ class _Quiet:
 class Tasks:
     def __init__(self) -> None:
         torch.set_num_threads(1)
+        tqdm.monitor_interval = 0  # or a check's progress bar starts a thread, and the worker cannot fork
         self.chapter, self.seed = "", 0
         self.code: list[Statement] = []  # the chapter's, as students get it
         self.given: list[Statement] = []  # the part of that which an answer may lean on

@@ -19,13 +19,13 @@ set -euo pipefail
 cd "$(dirname "$0")"
 
 export DEBIAN_FRONTEND=noninteractive
-python=python3
+python=/usr/bin/python3  # and none in root's home, which the user nobody could not read
 if ! $python -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then  # Ubuntu 22.04 has 3.10
     apt-get update
     apt-get install -y software-properties-common
     add-apt-repository -y ppa:deadsnakes/ppa
     apt-get install -y python3.12 python3.12-venv
-    python=python3.12
+    python=/usr/bin/python3.12
 elif ! $python -c 'import ensurepip'; then
     apt-get update
     apt-get install -y python3-venv

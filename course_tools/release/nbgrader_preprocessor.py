@@ -4,6 +4,8 @@ nbgrader's own way runs the student's notebook with the instructor's rights, bes
 Only nbgrader imports this module.
 """
 
+import base64
+import re
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +14,10 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.preprocessors import Execute
 from traitlets import Bool
 
+from course_lib.classroom.notebook_file import read_plain
 from course_lib.errors import CourseError
 from course_lib.files import read_text
+from course_tools.grading.cells import Pictures, read_cell
 from course_tools.grading.collect import collect
 from course_tools.grading.conditions import Conditions
 from course_tools.grading.marking import mark_all
@@ -51,10 +55,13 @@ class MarkInSandbox(Execute):
             for note in marks.notes if marks.status == OK else [marks.status]:
                 self.log.warning("%s: %s", submitted / name, note)
             results |= _results(marks)
+        saved = _saved_outputs(submitted / name)
         for cell in nb.cells:
             about = cell.metadata.get("nbgrader", {})
             if cell.cell_type == "code" and about.get("grade") and not about.get("solution"):
                 cell.outputs = [_output(*results.get(about["grade_id"], (False, "it could not be marked.")))]
+            elif cell.cell_type == "code":
+                cell.outputs = saved.get(cell.source, [])
         return nb, resources
 
 
@@ -66,6 +73,21 @@ def _results(marks: Marks) -> dict[str, tuple[bool, str]]:
             said = f"✓ {one.private or name}" if one.passed else f"{name}: {one.advice}"
             results[grade_id_of(name, number)] = (one.passed, said)
     return results
+
+
+def _saved_outputs(path: Path) -> dict[str, list[NotebookNode]]:
+    """By each cell's source, the text and pictures of the student's own run, for whoever marks the writing."""
+    outputs = {}
+    for cell in read_plain(path)["cells"]:
+        pictures: Pictures = {}
+        text = re.sub(r"(?m)^(~~~~~~|!\[.*)$\n?", "", read_cell(cell, pictures).saved).strip()
+        shown = [{"text/plain": text}] if text else []
+        shown += [
+            {f"image/{name.partition('.')[2]}": base64.b64encode(content).decode()}
+            for name, content in pictures.items()
+        ]
+        outputs[cell["source"]] = [v4.new_output("display_data", data) for data in shown]
+    return outputs
 
 
 def _output(passed: bool, text: str) -> NotebookNode:

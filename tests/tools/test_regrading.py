@@ -183,6 +183,12 @@ def test_a_regrade_keeps_late_work_and_the_mark_of_a_file_that_is_now_cut_off(bo
     assert scores(book)["d.ipynb"] == "8"
 
 
+def test_a_regrade_finds_its_rows_after_their_folder_has_moved(book, tmp_path):
+    write(tmp_path / "in", {"a.ipynb": scoring(9), "b.ipynb": b"{"}).rename(tmp_path / "moved")
+    done = course("grade", "moved", "--no-sandbox", "--overwrite")
+    assert "a.ipynb: 10 of 10 is now 9" in done.errors and scores(book) == WHOLE | {"a.ipynb": "9"}
+
+
 def test_a_row_that_only_the_book_knows_is_not_regraded_away(book, tmp_path):
     (tmp_path / "grades-journal.jsonl").unlink()
     done = course("grade", "in/a.ipynb", "in/b.ipynb", "--no-sandbox", "--overwrite")

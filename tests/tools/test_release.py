@@ -261,6 +261,7 @@ def test_nbgrader_generates_and_autogrades_the_release(release, monkeypatch):
     raise ValueError(open({str(lab / "source/lab.json")!r}).read()[-290:])"""
     content = answered(given, **{NAME: noisy}, bits_per_code=prying)
     content["cells"].append(code(f"open({str(lab / 'touched')!r}, 'w')") | {"id": "mine"})
+    content["cells"][-1]["outputs"] = [{"output_type": "stream", "name": "stdout", "text": "my own run"}]
     for cell in content["cells"]:
         if cell["metadata"].get("exercise") == "codes_to_indices":  # which `fsq_forward` builds on
             cell["source"] = "def codes_to_indices(codes, levels):\n    raise NotImplementedError()"
@@ -283,7 +284,7 @@ def test_nbgrader_generates_and_autogrades_the_release(release, monkeypatch):
         }
     nbgrader("generate_feedback", "lab")
     page = (lab / "feedback/zoe/lab/04_fsq.html").read_text(encoding="utf-8")
-    assert "float64 should stay float64" in page and not (lab / "touched").exists()
+    assert "float64 should stay float64" in page and "my own run" in page and not (lab / "touched").exists()
     assert not any(secret in page for secret in ("fsum", "randn(3", "Two for a reason", "Rubric"))
 
     # Without the release's settings, nbgrader would give any answer full marks.
