@@ -12,7 +12,7 @@ from course_tools.grading.grade_book import KEY, REPEAT, WRITTEN, cells_of
 from course_tools.grading.journal import in_book_order, read_journal
 from course_tools.grading.marks import Marks
 from course_tools.grading.places import Places
-from course_tools.grading.spreadsheet import Row, read_table
+from course_tools.grading.spreadsheet import Row, plain, read_table
 
 _DERIVED = {
     "feedback",
@@ -63,7 +63,7 @@ def audit(book: Path, entries: list[Marks]) -> Audit:
         differences = _differences(row, entry) if entry else ["the journal has no such row"]
         if entry:
             used.add(entry.origin)
-            found.typed[entry.origin, entry.written_key] = typed
+        found.typed[(entry.origin, entry.written_key) if entry else (row["submission"], row[KEY])] = typed
         if entry and not differences:
             found.rows.append(entry)
         else:
@@ -87,24 +87,29 @@ def edited_projects(ranking: Path, rows: list[Marks]) -> list[str]:
 
 
 def _differences(row: Row, marks: Marks) -> list[str]:
-    cells, found = cells_of(marks), []
+    cells, found = {plain(column): value for column, value in cells_of(marks).items()}, []
     for column in row.headings:
-        said, known = REPEAT.sub("", row[column]), cells.get(column, "")
-        if not (column in _DERIVED or column.startswith(WRITTEN) or _same(said, known)):
+        said, known = REPEAT.sub("", row[column]), cells.get(plain(column), "")
+        typed = _is_written(column) and plain(column) in cells
+        if not (plain(column) in map(plain, _DERIVED) or typed or _same(said, known)):
             spelled = known if isinstance(known, str) else f"{known:g}"
             found.append(f"its {column} is {said or 'empty'}, where the journal has {spelled or 'nothing'}")
     return found
 
 
 def _typed(row: Row, marks: Marks | None) -> dict[str, str]:
-    cells = cells_of(marks) if marks else {}
-    return {
-        column: row[column]
-        for column in row.headings
-        if column.startswith(WRITTEN)
-        and row[column] != cells.get(column, "")
-        and (marks or row[column].partition(" of ")[0] not in ("?", "0"))
-    }
+    """The cells for written marks that are not as the grader wrote them."""
+    if marks is None:
+        given = [column for column in row.headings if _is_written(column)]
+        return {
+            column: row[column] for column in given if row[column].partition(" of ")[0] not in ("", "?", "0")
+        }
+    cells = {column: value for column, value in cells_of(marks).items() if _is_written(column)}
+    return {column: row[column] for column in cells if column in row and row[column] != cells[column]}
+
+
+def _is_written(column: str) -> bool:
+    return column.casefold().startswith(WRITTEN)
 
 
 def _same(cell: str, value: str | float) -> bool:

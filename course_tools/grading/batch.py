@@ -11,7 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from course_lib.errors import CourseError, warn
+from course_lib.errors import CourseError
 from course_lib.files import read_bytes, replacing
 from course_tools.grading import reports
 from course_tools.grading.audit import Audit, audit, edited_projects
@@ -47,10 +47,8 @@ class Batch:
     def __init__(self, out: Path, conditions: Conditions, overwrite: bool = False) -> None:
         self.out, self.conditions, self.places = out, conditions, Places(out)
         self.settings = _settings_of(conditions)
-        regrade = (
-            overwrite and (out.exists() or self.places.journal.exists())
-        ) or self.places.regrade.exists()
-        self.regrading = regrade  # until the book has the new marks
+        begun = out.exists() or self.places.journal.exists()
+        self.regrading = (overwrite and begun) or self.places.regrade.exists()  # until the book is replaced
         self.spared: list[Marks] = []  # results that would have put no mark in the place of a mark
         self.book = BookFile(self.places)
         self._audit = self._open()
@@ -84,7 +82,7 @@ class Batch:
         """Mark `submissions`, and write the book and every page."""
         by_origin = {one.origin: one for one in submissions}
         conditions = replace(self.conditions, set_before=self._set_before(), closed=self.settings[CLOSED])
-        if self.regrading:
+        if self.regrading or self.book.changes:
             self.book.copy_the_old()
         write_journal(self.places.journal, Journal(self.settings, self._entries))
         self.places.regrade.unlink(missing_ok=True)
@@ -146,7 +144,9 @@ class Batch:
             self.book.changes.append(f"{one.submission}: {one.what}. That row, with {score}, is replaced.")
         known = found.known
         if unused := ", ".join(row.submission for row in journal.rows if row not in known):
-            warn(f"{self.places.journal}: its marks for {unused} are not in the book, so they are not used.")
+            self.book.changes.append(
+                f"The book does not have the journal's marks for {unused}, so they do not count."
+            )
         return found
 
     def _require_successors(self, marked: set[str]) -> None:

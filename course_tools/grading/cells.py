@@ -40,7 +40,7 @@ def read_cell(cell: dict[str, Any], pictures: Pictures) -> Cell:
     text = _text(cell["source"])
     given = bool(re.fullmatch(r"cell-\d+", str(cell.get("id") or cell["metadata"].get("id"))))
     written = str(cell["metadata"].get("question", "1")) * ("written" in tags(cell))
-    if cell["cell_type"] == "code":
+    if str(cell["cell_type"]).strip().casefold() == "code":
         saved = []
         with contextlib.suppress(AttributeError, TypeError):  # damaged outputs cost no mark
             for output in [] if text.startswith("check(") else cell.get("outputs", []):

@@ -12,24 +12,25 @@ FIRST = ["submission", "chapter", "score", "max_score", "status"]
 LAST = ["student", "student_id", "late", "verbatim", "notes", "feedback", "seed", "format"]
 WRITTEN = "written_"  # starts the columns after those: one for each written question, and then KEY
 KEY = "answers_key"
-REPEAT = re.compile(
-    r"^(?:not )?the best of \d+ under this name(?:; )?"
-)  # starts `notes`, and depends on other rows
-Typed = Mapping[tuple[str, str], dict[str, str]]  # written marks typed into the book, by origin and KEY
+# What starts the notes of a student who has several rows.
+REPEAT = re.compile(r"^(?:not )?the best of \d+ under this name(?:; )?")
+# Written marks that were typed into the book: by the row's origin, or its name if the journal is lost, and its KEY.
+Typed = Mapping[tuple[str, str], dict[str, str]]
 
 
 def grade_book(rows: list[Marks], feedback: list[str], typed: Typed | None = None) -> str:
     """The CSV's text. `feedback` has each row's page."""
+    typed = typed or {}
     by_chapter = sorted(rows, key=lambda marks: (marks.chapter, -len(marks.points)))
     exercises = dict.fromkeys(name for marks in by_chapter for name in marks.points)
     questions = dict.fromkeys(WRITTEN + one.name for marks in by_chapter for one, _ in marks.answers)
     lines = [
         cells_of(marks)
         | {"notes": "; ".join(repeat + marks.notes), "feedback": page}
-        | (typed or {}).get((marks.origin, marks.written_key), {})
+        | typed.get((marks.submission, marks.written_key), {})
+        | typed.get((marks.origin, marks.written_key), {})
         for marks, page, repeat in zip(rows, feedback, _repeats(rows), strict=True)
     ]
-    questions |= dict.fromkeys(column for line in lines for column in line if column.startswith(WRITTEN))
     columns = list(dict.fromkeys([*FIRST, *exercises, *LAST, *questions, KEY]))
     return as_csv([columns, *([line.get(column, "") for column in columns] for line in lines)])
 

@@ -7,16 +7,15 @@ counts only while the book agrees with it: see `audit.py`.
 import hashlib
 import json
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from course_lib.classroom.outline import Heading, Question
+from pydantic import TypeAdapter
+
 from course_lib.errors import CourseError
 from course_lib.files import read_bytes, write_text
-from course_tools.grading.marks import Marks, Outcome
-from course_tools.grading.relevant_outputs import Output
-from course_tools.grading.senders import Sender
+from course_tools.grading.marks import Marks
 
 # Rows of formats 1 and 2 have no settings of their own, and those of 1 no questions, headings or outputs.
 FORMAT_VERSION = 3
@@ -41,11 +40,12 @@ def read_journal(path: Path) -> Journal:
         raise CourseError(f"{path}: it is missing, so there is nothing to resume. Use --overwrite.")
     try:
         # A line is whole once its newline is there; a run that was killed may have left half of one.
-        first, *lines = map(json.loads, read_bytes(path).split(b"\n")[:-1])
+        first, *lines = map(json.loads, filter(bytes.strip, read_bytes(path).split(b"\n")[:-1]))
         if first.pop("format") > FORMAT_VERSION:
             raise NewerJournal(f"{path}: a newer version of the course wrote it. Grade with that version.")
         settings = {REGRADES: 0, CLOSED: False} | {name: first[name] for name in first if name != "wanted"}
-        return Journal(settings, [_marks(line["marks"], settings) for line in lines if "marks" in line])
+        entries = [{"settings": settings} | line["marks"] for line in lines if "marks" in line]
+        return Journal(settings, TypeAdapter(list[Marks]).validate_python(entries))
     except (ValueError, KeyError, TypeError, AttributeError):
         raise CourseError(f"{path}: it is damaged. Mark everything again with --overwrite.") from None
 
@@ -77,15 +77,3 @@ def fingerprint(content: bytes) -> str:
 
 def _line(marks: Marks) -> str:
     return json.dumps({"marks": asdict(marks)}) + "\n"
-
-
-def _marks(fields: dict[str, Any], settings: dict[str, Any]) -> Marks:
-    return replace(
-        Marks(**fields),
-        settings=fields.get("settings", settings),
-        sender=Sender(**fields["sender"]),
-        outcomes=[Outcome(**outcome) for outcome in fields["outcomes"]],
-        questions=[Question(**question) for question in fields.get("questions", [])],
-        headings={name: Heading(**heading) for name, heading in fields.get("headings", {}).items()},
-        outputs=[Output(**output) for output in fields.get("outputs", [])],
-    )

@@ -161,7 +161,7 @@ def test_a_journal_that_the_book_does_not_agree_with_takes_no_mark_away(book, tm
     journal = tmp_path / "grades-journal.jsonl"
     edit_journal(journal, lambda rows: [*rows, failing(rows[0])])
     done = course(*GRADE, "--resume")
-    assert done.status == 0 and "a.ipynb are not in the book" in done.errors and scores(book) == WHOLE
+    assert done.status == 0 and "a.ipynb, so they do not count" in done.errors and scores(book) == WHOLE
 
     edit_journal(journal, lambda rows: map(failing, rows))
     done = course(*GRADE, "--resume")
