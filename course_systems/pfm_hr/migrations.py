@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from course_lib.migrations.checkpoints import migrates
 
@@ -43,7 +43,7 @@ TRACKER_GROUPS = {
 
 @migrates("tracker", before=3)
 def group_tracker_settings(saved: Checkpoint) -> None:
-    settings = TRACKER_LACKED | saved.settings
+    settings: dict[str, Any] = TRACKER_LACKED | saved.settings
     settings["guide"] = {"noisy": False} | settings["guide"]
     for group, names in TRACKER_GROUPS.items():
         settings[group] = {new: settings.pop(old) for new, old in names.items()}

@@ -9,11 +9,12 @@ from torch import Tensor
 
 from course_lib.exercise import exercise
 from course_systems.pfm_hr.clips import Clip, at_control_rate
+from course_systems.pfm_hr.pgs.frozen import SkipZeroTangents
 from course_systems.pfm_hr.prior.flow import Denoiser
 from course_systems.pfm_hr.prior.network import PosePrior
 
 SCORE_TIME = 0.75
-CHUNK = 1024  # steps that are scored at once, which bounds the memory that a JVP takes
+CHUNK = 2048  # steps that are scored at once, which bounds the memory that a JVP takes
 
 
 @exercise
@@ -49,7 +50,8 @@ def score_steps(
         shift = (1 - t) / t * torch.randn_like(after)  # moving both ends leaves the step's direction alone
         before, after = before + shift, after + shift
     chunks = zip(before.split(CHUNK), after.split(CHUNK), strict=True)
-    return torch.cat([pose_geometry_score(prior, start, end, t) for start, end in chunks])
+    with SkipZeroTangents():
+        return torch.cat([pose_geometry_score(prior, start, end, t) for start, end in chunks])
 
 
 def control_poses(clip: Clip) -> Tensor:

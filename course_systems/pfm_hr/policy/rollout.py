@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from course_systems.pfm_hr import g1
 from course_systems.pfm_hr.clips import Clip, Reference
-from course_systems.pfm_hr.env.control import ActionKind, pd_targets
+from course_systems.pfm_hr.env.control import pd_targets
 from course_systems.pfm_hr.env.observation import observe
 from course_systems.pfm_hr.env.reward import has_failed
 from course_systems.pfm_hr.env.simulator import Simulator
@@ -47,7 +48,7 @@ def play(
     are added to the roots' velocities before each step.
     """
     act = getattr(policy, "act", policy) or _no_actions
-    action_kind: ActionKind = getattr(policy, "actions", "residual")
+    action_kind: Any = getattr(policy, "actions", "residual")
     simulator = (simulator or Simulator()).among(reference.boxes)
 
     random = np.random.default_rng(seed)

@@ -1,6 +1,7 @@
 """Learning to track. `Learner.iterate` is one iteration: act, reward, and `update` the policy by PPO."""
 
 import copy
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -170,7 +171,7 @@ class Learner(nn.Module):
         if self.settings.processes > 1:
             distributed.average_gradients(self.parameters())
         gradients = [weight.grad for weight in self.parameters() if weight.grad is not None]
-        if not nn.utils.get_total_norm(gradients).isfinite():
+        if not math.isfinite(sum(gradient.sum() for gradient in gradients)):
             raise CourseError(
                 f"The gradient is not finite after {self.samples} samples. Lower the learning rate."
             )

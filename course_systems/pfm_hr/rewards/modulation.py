@@ -59,12 +59,18 @@ class CalibratedModulator:
         self.calibrations = [calibrate(scorer, joints[own], joints[own + 1]) for own in reference.starts]
 
     def __call__(self, rewards: Tensor, before: Tensor, after: Tensor, frames: Tensor) -> Tensor:
+        scores = self.scorer(before, after)  # one large batch costs less than one for each clip
         clips, shaped = self.clip_of[frames], torch.empty_like(rewards)
         for clip in clips.unique():
-            own, calibration = clips == clip, self.calibrations[clip]
-            new = modulated_reward(rewards[own], before[own], after[own], self.scorer, calibration, self.ramp)
+            own = clips == clip
+            scorer, calibration = _already_scored(scores[own]), self.calibrations[clip]
+            new = modulated_reward(rewards[own], before[own], after[own], scorer, calibration, self.ramp)
             shaped[own] = new.to(rewards)
         return shaped
+
+
+def _already_scored(scores: Tensor) -> Scorer:
+    return lambda before, after: scores
 
 
 def calibrate(scorer: Scorer, before: Tensor, after: Tensor) -> Tensor:

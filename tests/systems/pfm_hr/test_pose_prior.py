@@ -3,6 +3,7 @@ from dataclasses import replace
 import pytest
 import torch
 
+from course_lib.exercise import EXERCISES
 from course_systems.pfm_hr import baselines, pgs, train_prior
 from course_systems.pfm_hr.pgs import GaussianDenoiser, prior_tangent
 from course_systems.pfm_hr.prior import (
@@ -73,6 +74,26 @@ def test_noisy_pgs_takes_the_jacobian_at_a_point_of_the_path():
     z = linear_path(after, torch.randn_like(after), 0.6)
     wanted = pgs.jacobian_times(prior, z, 0.6, pgs.step_direction(before, after)).square().sum(-1)
     assert torch.allclose(scores, wanted)
+
+
+@pytest.mark.parametrize("way", ["jvp", "jacfwd", "reverse", "differences", "by hand"])
+def test_scoring_gives_the_same_whichever_way_a_student_takes_the_jvp(way, monkeypatch):
+    prior, time = untrained().double(), torch.full((1, 1), 0.75, dtype=torch.double)
+    before, after = torch.randn(2, 7, 5, dtype=torch.double)
+    wanted = pgs.pose_geometry_score(prior, prior.standardise(before), prior.standardise(after), 0.75)
+    ways = {
+        "jvp": lambda f, z, d: torch.func.jvp(f, (z,), (d,))[1],
+        "jacfwd": lambda f, z, d: torch.einsum("aibj,bj->ai", torch.func.jacfwd(f)(z), d),
+        "reverse": lambda f, z, d: torch.autograd.functional.jvp(f, z, d)[1],
+        "differences": lambda f, z, d: (f(z + 1e-6 * d) - f(z - 1e-6 * d)) / 2e-6,
+        "by hand": lambda f, z, d: prior_tangent(prior, z, 0.75, d),
+    }
+
+    def answer(denoiser, z, t, direction):
+        return ways[way](lambda point: denoiser(point, time), z, direction)
+
+    monkeypatch.setattr(EXERCISES["jacobian_times"], "answer", answer)
+    assert torch.allclose(pgs.score_steps(prior, before, after), wanted)
 
 
 def test_pgs_is_blind_to_sign_and_speed_and_zero_when_still():
