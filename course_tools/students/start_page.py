@@ -1,5 +1,6 @@
 """The notebook that JupyterLab opens on. While it is in view, its table asks the server for the latest points."""
 
+import contextlib
 import re
 from pathlib import Path
 from typing import Any
@@ -80,5 +81,6 @@ def write_start_page(folder: Path) -> bool:
     # JupyterLab runs the table's script only in a trusted notebook. Others' HTML must not be trusted with it.
     others = [output for cell in page.cells if cell is not tables[0] for output in cell.get("outputs", [])]
     if all(set(output.get("data", {})) <= {"text/plain", "image/png"} for output in others):
-        sign.NotebookNotary().sign(read_notebook(path))
+        with contextlib.suppress(OSError):  # Jupyter's own folder may be read-only
+            sign.NotebookNotary().sign(read_notebook(path))
     return True

@@ -26,7 +26,7 @@ VARIABLES = {name: value for name, value in os.environ.items() if name != "PYTHO
 VARIABLES |= {"COURSE_OFFLINE": "1", "COURSE_PRESET": "smoke", "PYTHONNOUSERSITE": "1"}
 NBVAL = ["-m", "pytest", "-p", "no:cacheprovider", "--nbval-lax", "--nbval-current-env"]
 NBVAL += ["--nbval-cell-timeout=900", "--disable-warnings"]
-# A stand-in for google.colab, whose upload button picks the wheel.
+# A stand-in for google.colab, whose upload button picks the wheel, and which has no Drive.
 GOOGLE_COLAB = """
 import os, shutil, types
 drive = None
