@@ -1,7 +1,8 @@
-"""Getting Colab ready. Each notebook's first code cell installs this library alone, and then calls `prepare`."""
+"""Getting Colab ready. Each notebook's first code cell installs this library alone, and then calls `set_up`."""
 
 import importlib
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -12,12 +13,29 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from course_lib.errors import CourseError, warn
+from course_lib.files import replacing
 from course_lib.paths import DISTRIBUTION
 
 # No chapter imports these, and JupyterLab would replace parts of Colab's own notebook server.
 NOT_FOR_COLAB = {"hatchling", "jupyterlab", "nbval"}
 # These require torch, whose own pins Colab does not always meet. pip must never look at those.
 BUILT_ON_TORCH = {"accelerate", "smplx"}
+
+
+def set_up(keep_on_drive: bool, wheels: Path, installed: str | None) -> None:
+    """Move to the course's folder on Drive, if that is mounted, and `prepare`.
+
+    `wheels` is the folder there in which the cell looks for the course, and `installed` the file that it has just used.
+    """
+    home = wheels.parent.parent
+    on_drive = keep_on_drive and home.parent.is_dir()
+    if on_drive:
+        home.mkdir(exist_ok=True)
+        os.chdir(home)
+    if on_drive and installed:
+        with replacing(wheels / Path(installed).name) as scratch:
+            shutil.copyfile(installed, scratch)
+    prepare(on_drive)
 
 
 def prepare(keep_on_drive: bool = False) -> None:

@@ -22,37 +22,27 @@ KEEP_ON_DRIVE = True  # @param {type:"boolean"}
 
 
 def set_up_colab(wheel="$wheel", sha="$sha", address="$address"):
-    import contextlib, hashlib, importlib.metadata, importlib.util, os, pathlib, shutil, subprocess  # noqa: E401
+    import contextlib, glob, hashlib, importlib.util, os, pathlib, shutil, subprocess, tempfile  # noqa: E401
     from google.colab import drive, files
 
-    home = pathlib.Path("/content/drive/MyDrive/machines-that-dance")
     if KEEP_ON_DRIVE:
         with contextlib.suppress(Exception):  # access may be declined
             drive.mount("/content/drive")
-            home.mkdir(parents=True, exist_ok=True)
-            os.chdir(home)
-    origins = [one.read_text("direct_url.json") for one in importlib.metadata.distributions(name=wheel.split("-")[0])]
-    if not importlib.util.find_spec("course_lib") or sha not in str(origins):
-        def fits(file):
-            kind = file.suffix in (".whl", ".zip") and (sha or ".post" not in file.name)
-            return kind and hashlib.sha256(file.read_bytes()).hexdigest().startswith(sha)
-        kept = pathlib.Path("wheels", sha or wheel.split("-")[1]).absolute()
-        found = [*filter(fits, [*pathlib.Path("/content").glob("machines?that?dance*"), *kept.glob("*")])]
-        if not found and not address:
-            print(f"Upload {wheel}, which came with this notebook.")
-            if not (found := [*filter(fits, map(pathlib.Path, files.upload()))]):
-                raise RuntimeError(f"That is not this notebook's {wheel}. Run this cell again, and choose that.")
-        if found:
-            kept.mkdir(parents=True, exist_ok=True)
-            newest = max(found, key=os.path.getmtime)
-            address = shutil.move(newest, kept / (wheel if newest.suffix == ".whl" else "course.zip"))
-        command = [sys.executable, "-m", "pip", "install", "--no-deps", "--force-reinstall", str(address)]
+    kept, copy = f"/content/drive/MyDrive/machines-that-dance/wheels/{sha or wheel.split('-')[1]}", None
+    if not importlib.util.find_spec("course_lib") or (sha and "course_lib" not in sys.modules):
+        def newest(names):
+            ours = [n for n in names if n.endswith((".whl", ".zip")) and (sha or ".post" not in n)]
+            ours = [n for n in ours if hashlib.sha256(pathlib.Path(n).read_bytes()).hexdigest().startswith(sha)]
+            return max(ours, key=os.path.getmtime, default=None)
+        found = newest(glob.glob("/content/machines?that?dance*") + glob.glob(f"{kept}/*"))
+        if not (found or address or print(f"Upload {wheel}") or (found := newest(files.upload()))):
+            raise RuntimeError(f"That is not this notebook's {wheel}. Run this cell again, and choose that.")
+        copy = found and shutil.copy(found, f"{tempfile.mkdtemp()}/{wheel if '.whl' in found else 'course.zip'}")
+        command = [sys.executable, "-m", "pip", "install", "--no-deps", "--force-reinstall", copy or address]
         if (pip := subprocess.run(command, capture_output=True, text=True)).returncode:
-            if found:
-                os.replace(address, f"{address}.bad")
-            raise RuntimeError(f"{address} did not install. Run this cell again, with a fresh copy.\\n{pip.stderr}")
+            raise RuntimeError(f"{found or address} did not install. If you uploaded it, delete it.\\n{pip.stderr}")
         importlib.invalidate_caches()
-    importlib.import_module("course_lib.colab").prepare(home.resolve() == pathlib.Path.cwd())
+    importlib.import_module("course_lib.colab").set_up(KEEP_ON_DRIVE, pathlib.Path(kept), copy)
 
 
 if "google.colab" in sys.modules:

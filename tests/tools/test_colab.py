@@ -5,6 +5,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from importlib import metadata
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
@@ -102,10 +103,11 @@ def fake_colab(monkeypatch, tmp_path):
         return path
 
     exec(GOOGLE_COLAB, vars(module := ModuleType("google.colab")))
-    (tmp_path / "drive").mkdir()
+    (tmp_path / "drive/MyDrive").mkdir(parents=True)
     monkeypatch.setitem(sys.modules, "google.colab", module)
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     monkeypatch.setattr(subprocess, "run", pip)
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
     monkeypatch.setattr(colab, "lacking", lambda *_: [])
     monkeypatch.setenv("COURSE_CACHE", "")
     monkeypatch.setenv("COURSE_ANSWERS", "")
@@ -160,7 +162,7 @@ def test_a_wrong_upload_is_explained_and_not_tried_again(fake_colab):
     with pytest.raises(RuntimeError, match="choose that"):
         fake_colab.run(upload=[fake_colab.file("04_fsq.ipynb", "notebook")])
     fake_colab.failure = "not a zip file"
-    with pytest.raises(RuntimeError, match="fresh copy.\nnot a zip file"):
+    with pytest.raises(RuntimeError, match="delete it.\nnot a zip file"):
         fake_colab.run(upload=[fake_colab.file(WHEEL, "cut off")])
     fake_colab.failure = ""
     fake_colab.run(upload=[fake_colab.file(WHEEL, "course")])
