@@ -5,6 +5,7 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - accelerate
+  - beautifulsoup4
   - charset-normalizer
   - cloudpickle
   - einops

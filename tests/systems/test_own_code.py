@@ -82,7 +82,7 @@ def test_every_supervised_recipe_takes_a_model_and_a_loss(tmp_path, recipe, stoc
     settings = recipe.PRESETS["smoke"]
     settings = replace(settings, diagnostic_weight=0.0) if recipe is train_placement else settings
     _, history = recipe.train(settings, tmp_path / "run", model=Mine, **{loss: seven})
-    assert history[-1]["loss"] == 7
+    assert history[-1].get("seven", history[-1]["loss"]) == 7
     assert type(load(tmp_path / "run/model.safetensors", Mine)) is Mine
     with pytest.raises(CourseError, match="model=Mine"):
         load(tmp_path / "run/model.safetensors")
