@@ -33,10 +33,13 @@ def counterparts(
 ) -> dict[int, int]:
     """For each cell of `old` that has one, its place in `new`. `given` has the `origins` of the chapter's own."""
     old_roles, new_roles = _roles(old, exercises), _roles(new, exercises)
-    new_words, new_lines = [_words(new, at) for at in range(len(new))], [hashes(cell.source) for cell in new]
+    new_words, new_lines = (
+        [_words(new, at, role) for at, role in enumerate(new_roles)],
+        [hashes(cell.source) for cell in new],
+    )
     scores = {}
     for index, role in enumerate(old_roles):
-        ordinary, words = role in ("code", "markdown"), _words(old, index)
+        ordinary, words = role in ("code", "markdown"), _words(old, index, role)
         for at in range(len(new)) if index in given or not ordinary else ():
             if new_roles[at] == role:
                 certain = not ordinary or given[index] == new_lines[at]
@@ -54,6 +57,9 @@ def _roles(cells: list[NotebookNode], exercises: Collection[str]) -> list[str]:
             roles.append("written")
         else:
             roles.append("question" if WRITTEN_HEADING.search(cell.source) else "markdown")
+    if "written" not in roles and "question" in roles[:-1]:  # an editor has stripped the tags
+        below = roles.index("question") + 1
+        roles[below] = "written" if roles[below] == "markdown" else roles[below]
     code = {index: cell for index, cell in enumerate(cells) if cell.cell_type == "code"}
     for name in exercises:
         tagged = [index for index, cell in code.items() if cell.metadata.get("exercise") == name]
@@ -63,10 +69,10 @@ def _roles(cells: list[NotebookNode], exercises: Collection[str]) -> list[str]:
     return roles
 
 
-def _words(cells: list[NotebookNode], index: int) -> set[str]:
+def _words(cells: list[NotebookNode], index: int, role: str) -> set[str]:
     """A written answer is known by its question."""
     asked = (cell.source for cell in reversed(cells[:index]) if WRITTEN_HEADING.search(cell.source))
-    text = next(asked, "") if "written" in tags(cells[index]) else cells[index].source
+    text = next(asked, "") if role == "written" else cells[index].source
     return set(re.findall(r"\w+", text))
 
 

@@ -91,10 +91,15 @@ def test_answers_own_cells_notes_and_pictures_are_each_carried_once(release, str
     assert 0 < sources(new).index(ANSWER) - sources(new).index(HELPERS) <= 2
     assert len(new.cells) <= len(today(old).cells) + 7
     work = read_back(new, tmp_path)
-    assert work.written[0].startswith("I think so") and "missing" not in work.written[0]
+    if (
+        not stripped
+    ):  # these notebooks are stored without their prose, so only its tag tells the written answer
+        assert work.written[0].startswith("I think so") and "missing" not in work.written[0]
 
 
-@pytest.mark.parametrize("place", ["its cell", "below the question", "on the question's line"])
+@pytest.mark.parametrize(
+    "place", ["its cell", "its cell, untagged", "below the question", "on the question's line"]
+)
 def test_a_reworded_question_stays_out_of_the_answer_and_notes_are_kept(place, tmp_path, monkeypatch):
     old = read_notebook(ROOT / "notebooks/17_difficulty.ipynb")
     question = cell_with(old, "# Written question")
@@ -105,8 +110,9 @@ def test_a_reworded_question_stays_out_of_the_answer_and_notes_are_kept(place, t
 
     old.cells[0].source += "\n\nAsk on Friday:\n![](attachment:image.png)"
     old.cells[0].attachments = PICTURE
-    if place == "its cell":
-        next(cell for cell in old.cells if "written" in tags(cell)).source = "The second."
+    if "its cell" in place:
+        written = next(cell for cell in old.cells if "written" in tags(cell))
+        written.source, written.metadata = "The second.", {} if "untagged" in place else written.metadata
     else:
         question.source += ("\n" if "below" in place else " ") + "The second."
     new = with_the_work_of(old, today(old))
@@ -115,7 +121,11 @@ def test_a_reworded_question_stays_out_of_the_answer_and_notes_are_kept(place, t
         "Ask on Friday:\n![](attachment:image.png)",
         PICTURE,
     )
-    assert "has been reworded" in "".join(sources(new)) and "An old mistake" not in "".join(sources(new))
+    assert ("The second." in [cell.source for cell in new.cells if "written" in tags(cell)]) == (
+        "its cell" in place
+    )
+    assert "An old mistake" not in "".join(sources(new))
+    assert "has been reworded" in "".join(sources(new)) or "untagged" in place
 
 
 @pytest.mark.parametrize("changed", ["no line", "another line", "the same line"])
