@@ -62,7 +62,8 @@ def demo(
             frames = demo_frames(show, length / 2, 6, height=400)
             with replacing(picture) as scratch:
                 scratch.write_bytes(gif_bytes(frames, GIF_FPS, colours=255))
-    print(f"The robot's feet lag hers by {1000 * lag_seconds(show.robot):.0f} ms, to the nearest frame.")
+    lag = 1000 * lag_seconds(show.robot)
+    print(f"To the nearest frame, the robot's feet {'lead' if lag < 0 else 'lag'} hers by {abs(lag):.0f} ms.")
     if mine:
         print(_whose_code())
     print(f"Open {page} and press Play.")
