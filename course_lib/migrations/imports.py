@@ -1,7 +1,7 @@
 """Old imports, in a notebook, a saved answer or a rules file.
 
-assets/migrations/imports.json maps an old `module` to its new one. It also maps an old `module:name` to its
-new `module:name`, where that is not the same name in the new module.
+In assets/migrations/imports.json, "modules" has each module that is gone, and the one that took its place.
+"names" has an old module's names that went elsewhere, by their new module. `a=b` means that a is now called b.
 """
 
 import ast
@@ -14,7 +14,14 @@ from course_lib.paths import ROOT
 
 @functools.cache
 def moves() -> dict[str, str]:
-    return json.loads((ROOT / "assets/migrations/imports.json").read_bytes())["names"]
+    """The new `module` for an old one, and the new `module:name` for an old one."""
+    table = json.loads((ROOT / "assets/migrations/imports.json").read_bytes())
+    return table["modules"] | {
+        f"{old}:{name.partition('=')[0]}": f"{new}:{name.rpartition('=')[2]}"
+        for old, homes in table["names"].items()
+        for new, names in homes.items()
+        for name in names.split()
+    }
 
 
 def upgrade_imports(source: str) -> str:

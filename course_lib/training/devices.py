@@ -28,11 +28,6 @@ def chosen_device() -> torch.device:
     return torch.device(name)
 
 
-def check_precision(precision: str) -> None:
-    if precision not in ("auto", *DTYPES):
-        raise CourseError(f"The setting precision cannot be {precision!r}. Choose auto, {', '.join(DTYPES)}.")
-
-
 def compute_dtype(precision: str, device: torch.device) -> torch.dtype:
     """The type for matrix products. "auto" is 16 bits only in a script on CUDA.
 

@@ -92,7 +92,7 @@ def average_gradients(parameters: Iterable[Tensor]) -> None:
 
 
 @torch.no_grad()
-def copy_from_first(tensors: Iterable[Tensor]) -> None:
+def broadcast(tensors: Iterable[Tensor]) -> None:
     """Give each tensor the values that it has in process 0."""
     if count() > 1:
         for tensor in tensors:
@@ -112,7 +112,7 @@ def all_gather(tensor: Tensor) -> list[Tensor]:
 
 
 @contextmanager
-def together() -> Iterator[None]:
+def barrier() -> Iterator[None]:
     """Wait for every process to finish the block. If one raised a CourseError there, all of them do."""
     if count() == 1:
         yield

@@ -4,7 +4,6 @@ A checkpoint holds only the names of such classes and functions. Nothing is ever
 """
 
 import inspect
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -49,25 +48,3 @@ def labelled(system: str, model: nn.Module) -> str:
     """The name of a row of results: the system's, unless `model` is not what that name means."""
     own = own_code(model) | getattr(model, "trained_with", {})
     return f"{system} with {', '.join(dict.fromkeys(own.values()))}" if own else system
-
-
-def class_or_stock(given: Callable[..., Any] | None, stock: type, argument: str) -> Callable[..., Any]:
-    """The class that a recipe should build. If a notebook has changed `stock` and not handed it in, say so."""
-    redefined = getattr(sys.modules["__main__"], stock.__name__, stock)
-    if given is None and inspect.isclass(redefined) and _methods(redefined) != _methods(stock):
-        print(
-            f"You have your own {stock.__name__}, and this trains the course's. "
-            f"To train yours, add {argument}={stock.__name__}.",
-            file=sys.stderr,
-        )
-    return given or stock
-
-
-def _methods(kind: type) -> dict[str, Any]:
-    """What each method does. A chapter that only shows a class defines it again with the very same methods."""
-    codes = {name: method.__code__ for name, method in vars(kind).items() if inspect.isfunction(method)}
-    return {
-        name: (code.co_names, code.co_varnames, [c for c in code.co_consts if isinstance(c, int | float)])
-        for name, code in codes.items()
-        if not name.startswith("__annotate")
-    }

@@ -65,7 +65,7 @@ def fit(
     state = TrainingState(model, settings, distributed.device() if run else device or torch.device("cpu"))
     if run:
         run = dataclasses.replace(run, own=own_code(model) | run.own)
-    together = distributed.together if run else contextlib.nullcontext
+    barrier = distributed.barrier if run else contextlib.nullcontext
 
     with torch.random.fork_rng(devices=[]), contextlib.ExitStack() as stack:
         if run:
@@ -84,7 +84,7 @@ def fit(
             if not place.recent or (place.step % settings.validate_every and place.step < settings.steps):
                 return
             row = {name: float(np.mean([terms[name] for terms in place.recent])) for name in place.recent[0]}
-            with together(), torch.no_grad():
+            with barrier(), torch.no_grad():
                 scores = validate(state.result.eval()) if validate and rank == 0 else {}  # type: ignore[arg-type]
                 if not math.isfinite(scores.get("validation", 0)):
                     raise _not_finite("validation score", place.step - 1, state, run)
@@ -104,7 +104,7 @@ def fit(
             if count > 1:
                 distributed.average_gradients(model.parameters())
                 distributed.average(terms.values())
-                distributed.copy_from_first(model.buffers())
+                distributed.broadcast(model.buffers())
             state.scaler.unscale_(state.optimiser)
             norm = nn.utils.clip_grad_norm_(model.parameters(), settings.clip)
             # In float16 a gradient may overflow. The scaler then skips the step, and lowers its scale.
@@ -119,7 +119,7 @@ def fit(
             place.step = step + 1
             record_if_due()
         if run and not steps:  # a finished run may have been cut off between its files
-            with together():
+            with barrier():
                 run.save(state.tensors(), state.best, state.history, state.best_row)
     model.load_state_dict(state.best or model.state_dict())
     model.cpu().eval()

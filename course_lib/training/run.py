@@ -20,7 +20,7 @@ from course_lib.training import distributed
 from course_lib.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from course_lib.training.extending import in_words
 from course_lib.training.provenance import checksum, require_same_tiers
-from course_lib.training.settings import as_json, check_ranges
+from course_lib.training.settings import as_json
 from course_lib.training.tensorboard import require_tensorboard, write_events
 
 History = list[dict[str, float]]
@@ -36,9 +36,6 @@ class Run:
     resume: bool = False
     own: dict[str, str] = dataclasses.field(default_factory=dict)  # from `own_code`
     tiers: dict[str, str] = dataclasses.field(default_factory=dict)  # each data set's: recorded or studio
-
-    def __post_init__(self) -> None:
-        check_ranges(self.settings)
 
     @functools.cached_property
     def data_checksum(self) -> str:
@@ -64,7 +61,7 @@ class Run:
         if self.tensorboard:
             require_tensorboard()
         with ExitStack() as held:
-            with distributed.together():
+            with distributed.barrier():
                 if distributed.rank() == 0:
                     held.enter_context(self._lock())
                 saved = self._saved_state()
@@ -146,14 +143,14 @@ class Run:
 
 
 def _changes(saved: dict[str, Any], settings: Any) -> list[str]:
-    """How `settings` differ from a run's. A setting that is newer than the run had its default then."""
+    """How `settings` differ from a run's."""
     now, changes = as_json(settings), []
     for field in dataclasses.fields(settings):
         value = getattr(settings, field.name)
         if dataclasses.is_dataclass(value) and isinstance(saved.get(field.name), dict):
             changes += [f"{field.name}.{change}" for change in _changes(saved[field.name], value)]
             continue
-        old = saved.get(field.name, field.default)
+        old = saved.get(field.name)
         if old not in (value, now[field.name]) and field.name not in FREE_TO_CHANGE:
             changes.append(f"{field.name} was {old}")
     return changes

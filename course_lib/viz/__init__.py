@@ -10,8 +10,8 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "bodies": ["figure_body", "stick_figure"],
+        "diagrams": ["diagram"],
         "plots": [
-            "diagram",
             "plot_bars",
             "plot_curves",
             "plot_matrices",

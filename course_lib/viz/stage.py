@@ -53,11 +53,11 @@ def pack(
         ],
     }
     if samples is not None:
-        show["music"] = _text(preview_mp3(lasting(resample(samples, rate, RATE), RATE, len(scene)), RATE))
+        show["music"] = _text(preview_mp3(pad_or_trim(resample(samples, rate, RATE), RATE, len(scene)), RATE))
     return Packed(show, assets)
 
 
-def lasting(samples: np.ndarray, rate: int, frames: int) -> np.ndarray:
+def pad_or_trim(samples: np.ndarray, rate: int, frames: int) -> np.ndarray:
     """The music, cut or padded with silence to the length of `frames`."""
     length = frames * rate // FPS
     return np.pad(samples[:length], (0, max(length - len(samples), 0)))

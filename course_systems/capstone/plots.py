@@ -8,8 +8,8 @@ from torch import Tensor
 
 from course_lib.motion.skeleton import FPS
 from course_lib.settings import stored_viewers
+from course_lib.viz.diagrams import diagram
 from course_lib.viz.painter import pictures
-from course_lib.viz.plots import diagram
 from course_lib.viz.scene import staged
 from course_lib.viz.style import show_html, show_picture, show_small_gif
 from course_systems.capstone.demo import Demo

@@ -232,7 +232,7 @@ def summary_of(rows: History) -> dict[str, float]:
 
 def save(run: Run, learner: Learner, best: dict[str, Tensor], history: History) -> None:
     state = snapshot(learner) | {f"best/{name}": tensor for name, tensor in best.items()}
-    with distributed.together():
+    with distributed.barrier():
         run.save(state, best, history, max(history, key=checkpoint_score))
 
 

@@ -6,7 +6,8 @@ import numpy as np
 from torch import Tensor
 
 from course_lib.motion.skeleton import JOINT_NAMES, PARENTS, floored, rest_pose
-from course_lib.viz.plots import diagram, numbers
+from course_lib.viz.diagrams import diagram
+from course_lib.viz.plots import numbers
 from course_lib.viz.style import FOLLOWER, INK, PALE, panels, show
 
 

@@ -38,8 +38,8 @@ def pack(
     overwrite: Overwrite = False,
 ) -> None:
     """Put recordings into one archive for a class, downloading them first if need be."""
+    from course_lib.data import archive as archives
     from course_lib.files import refuse_to_overwrite
-    from course_tools.exports import archive as archives
 
     if archive.suffix.lower() != ".zip":
         raise CourseError(f"{archive}: the archive's name comes first, and ends in .zip.")
@@ -54,7 +54,7 @@ def pack(
 @app.command()
 def install(archive: Annotated[Path, typer.Argument(help="A zip file from `course data pack`.")]) -> None:
     """Copy the recordings in an archive into the cache, and check them."""
-    from course_tools.exports import archive as archives
+    from course_lib.data import archive as archives
 
     short = archives.install(archive, catalogue().values(), settings.cache_folder())
     for name in (name for name, count in short.items() if not count):

@@ -43,12 +43,12 @@ def demo(
             _use_answers_in(mine)
 
         from course_lib.viz.style import gif_bytes
+        from course_lib.viz.takeaways import write_takeaways
         from course_systems.capstone.demo import run_demo
         from course_systems.capstone.inputs import DEMO_LEADER, DEMO_SECONDS, RATE, song_input, studio_input
         from course_systems.capstone.page import demo_page, demo_scene
         from course_systems.capstone.plots import GIF_FPS, demo_frames
         from course_systems.capstone.timing import lag_seconds
-        from course_tools.exports.takeaways import write_takeaways
 
         act = (
             song_input(song, start, seconds, seed) if song else studio_input(DEMO_LEADER + seed, DEMO_SECONDS)

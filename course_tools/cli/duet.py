@@ -61,9 +61,9 @@ def _make_duet(
     )
 
     from course_lib.viz.scene import staged
+    from course_lib.viz.takeaways import write_takeaways
     from course_systems.reactdance.diffusion.loading import load_duet
     from course_systems.reactdance.sampling.bvh import follow
-    from course_tools.exports.takeaways import write_takeaways
 
     model, samples, features = load_duet(weights), None, None
     if music:
@@ -135,11 +135,11 @@ def _make_solo(
     from course_lib.motion.exporting import to_bvh
     from course_lib.music.features import beat_features
     from course_lib.viz.scene import staged
+    from course_lib.viz.takeaways import write_takeaways
     from course_systems.reactdance.additions.cleanup import cleaned_up
     from course_systems.reactdance.additions.solo.model import load_solo
     from course_systems.reactdance.additions.solo.sampling import danceable, generate_solo
     from course_systems.reactdance.conditions.music import tempo_of
-    from course_tools.exports.takeaways import write_takeaways
 
     model, music = load_solo(weights), beat_features(samples, audio.RATE, bpm)
     style = model.style_called(style)

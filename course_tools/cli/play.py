@@ -39,6 +39,7 @@ def play(
         from course_lib.music.audio import load_audio
         from course_lib.viz.scene import staged
         from course_lib.viz.stage import RATE
+        from course_lib.viz.takeaways import write_takeaways
         from course_systems.pfm_hr.clip_files import read_clip, write_csv
         from course_systems.pfm_hr.clips import Clip
         from course_systems.pfm_hr.plots import robot_stage
@@ -46,7 +47,6 @@ def play(
         from course_systems.pfm_hr.policy import dance_through, load_policy
         from course_systems.pfm_hr.policy.metrics import why_it_failed
         from course_systems.pfm_hr.robot import CONTROL_HZ
-        from course_tools.exports.takeaways import write_takeaways
 
         motion = read_clip(clip, fps, order, up)
         samples = load_audio(music, RATE) if music else None

@@ -14,12 +14,12 @@ from course_lib.motion.bvh_file import write_bvh
 from course_lib.motion.couples import studio_couple
 from course_lib.motion.exporting import to_bvh
 from course_lib.motion.skeleton import JOINT_NAMES
+from course_lib.viz.gltf import glb_bytes
 from course_lib.viz.scene import staged
 from course_systems.pfm_hr import studio
 from course_systems.pfm_hr.plots import robot_stage
 from course_systems.pfm_hr.policy import dance_through
 from course_systems.pfm_hr.robot import Box
-from course_tools.exports.gltf import glb_bytes
 
 COUPLE = studio_couple(0, 3)
 VALIDATE = """

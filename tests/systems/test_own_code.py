@@ -1,6 +1,5 @@
 """A user's own models, losses, rewards and scorers go through the recipes, with nothing patched."""
 
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -123,7 +122,7 @@ def test_any_function_can_be_scored_as_a_controller_or_a_selector():
     assert table["cheat"]["top-1"] == 1 > table["ITGPT"]["top-1"]
 
 
-def test_fast_paths_give_way_to_a_users_own_forward():
+def test_a_users_own_forward_scores_steps_and_chooses_arrows():
     class Doubled(PosePrior):
         def forward(self, z, t):
             return 2 * super().forward(z, t)
@@ -141,16 +140,6 @@ def test_fast_paths_give_way_to_a_users_own_forward():
     token, model = int(chart.tokens[0]), itgpt.load_selection(model=Left)
     arrows = itgpt.choose_arrows(model, [chart.ticks[:8]], chart.timing, constrained=False)
     assert arrows[0].tolist() == [token] * 8
-
-
-def test_a_class_that_a_notebook_has_changed_is_not_passed_over_in_silence(monkeypatch, capsys):
-    for name, said in (
-        (PosePrior, False),
-        (type("PosePrior", (PosePrior,), {"forward": lambda *_: 0}), True),
-    ):
-        monkeypatch.setattr(sys.modules["__main__"], "PosePrior", name, raising=False)
-        train_prior.train(train_prior.PRESETS["smoke"])
-        assert ("add model=PosePrior" in capsys.readouterr().err) == said
 
 
 def test_a_run_remembers_an_experiment(tmp_path, capsys):

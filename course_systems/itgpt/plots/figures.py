@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from course_lib.viz.plots import diagram, numbers
+from course_lib.viz.diagrams import diagram
+from course_lib.viz.plots import numbers
 from course_lib.viz.style import INK, panels, show
 from course_systems.itgpt.chart.song import Chart
 from course_systems.itgpt.chart.timing import SLOTS

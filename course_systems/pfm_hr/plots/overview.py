@@ -1,6 +1,6 @@
 """The map of PFM-HR that opens each of its chapters."""
 
-from course_lib.viz.plots import diagram
+from course_lib.viz.diagrams import diagram
 
 
 def pfm_hr_map(*lit: str) -> None:

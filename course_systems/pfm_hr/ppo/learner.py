@@ -71,7 +71,7 @@ class Learner(nn.Module):
         else:
             self.policy.normaliser.update(torch.from_numpy(self.environment.observation))
         if settings.processes > 1:
-            distributed.copy_from_first(self.parameters())
+            distributed.broadcast(self.parameters())
             parallel.pool_statistics(self.policy.normaliser)
         parallel.place([self.policy.actor, self.critic, self.discriminator.layers], settings)
         self.average = copy.deepcopy(self.policy).requires_grad_(False) if settings.averaging else None

@@ -71,5 +71,5 @@ def pooled(row: dict[str, float]) -> dict[str, float]:
 def from_first_process(scores: dict[str, float]) -> dict[str, float]:
     """Process 0's scores. Computers may round differently, and all must stop at the same validation."""
     values = torch.tensor(list(scores.values()), dtype=torch.float64)
-    distributed.copy_from_first([values])
+    distributed.broadcast([values])
     return dict(zip(scores, values.tolist(), strict=True))

@@ -1,6 +1,6 @@
 """The map of the whole system, which each chapter shows with its own part lit."""
 
-from course_lib.viz.plots import diagram
+from course_lib.viz.diagrams import diagram
 
 
 def reactdance_map(*lit: str) -> None:

@@ -11,13 +11,12 @@ from types import SimpleNamespace
 import pytest
 from typer.testing import CliRunner
 
+from course_lib.data import archive, tiers
 from course_lib.data import download as downloading
-from course_lib.data import tiers
 from course_lib.data.catalogue import DataSet, RemoteFile, catalogue
 from course_lib.data.download import download, lacking
 from course_lib.errors import CourseError
 from course_tools.cli import data as commands
-from course_tools.exports import archive
 
 
 def content(name):

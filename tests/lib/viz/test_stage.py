@@ -15,9 +15,9 @@ from course_lib.music.studio import studio_song
 from course_lib.viz.bodies import dancer
 from course_lib.viz.painter import pictures
 from course_lib.viz.scene import staged
+from course_lib.viz.takeaways import write_takeaways
 from course_systems.pfm_hr import robot, studio
 from course_systems.pfm_hr.plots import robot_actor
-from course_tools.exports.takeaways import write_takeaways
 
 COUPLE = studio_couple(0, 20)
 CAST = {"leader": COUPLE.leader, "follower": COUPLE.follower}

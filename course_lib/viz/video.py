@@ -1,4 +1,4 @@
-"""What a command leaves for you to watch and to share: a page that needs no other file, an MP4 and a glTF."""
+"""A scene and its music as an MP4."""
 
 from pathlib import Path
 
@@ -6,35 +6,14 @@ import av
 import numpy as np
 from tqdm.auto import tqdm
 
-from course_lib.files import replacing, write_text
+from course_lib.files import replacing
 from course_lib.motion.skeleton import FPS
 from course_lib.music.audio import resample
-from course_lib.viz.page import stage_page
 from course_lib.viz.painter import pictures
 from course_lib.viz.scene import Scene
-from course_lib.viz.stage import RATE, lasting, pack
-from course_tools.exports.gltf import glb_bytes
+from course_lib.viz.stage import RATE, pad_or_trim
 
 VIDEO_SIZE, VIDEO_RATE = (960, 540), 44_100
-
-
-def write_takeaways(
-    paths: list[Path],
-    scene: Scene,
-    title: str,
-    about: str,
-    samples: np.ndarray | None = None,
-    rate: int = RATE,
-) -> None:
-    """Write the scene, with its mono music `samples` (n,), as each path's suffix asks: .html, .glb or .mp4."""
-    for path in paths:
-        if path.suffix == ".html":
-            write_text(path, stage_page(pack(scene, title, samples, rate), title, about))
-        elif path.suffix == ".glb":
-            with replacing(path) as scratch:
-                scratch.write_bytes(glb_bytes(scene))
-        else:
-            write_mp4(path, scene, samples, rate)
 
 
 def write_mp4(path: Path, scene: Scene, samples: np.ndarray | None = None, rate: int = RATE) -> None:
@@ -48,7 +27,7 @@ def write_mp4(path: Path, scene: Scene, samples: np.ndarray | None = None, rate:
         video.width, video.height = VIDEO_SIZE
         if samples is not None:
             audio = file.add_stream("aac", VIDEO_RATE, layout="mono")
-            music = lasting(resample(samples, rate, VIDEO_RATE), VIDEO_RATE, len(scene)).clip(-1, 1)
+            music = pad_or_trim(resample(samples, rate, VIDEO_RATE), VIDEO_RATE, len(scene)).clip(-1, 1)
             sound = av.AudioFrame.from_ndarray(music[None].astype(np.float32), "fltp", "mono")
             sound.sample_rate, sound.pts = VIDEO_RATE, 0
             file.mux(audio.encode(sound) + audio.encode())
