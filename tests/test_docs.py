@@ -10,7 +10,7 @@ from course_lib.paths import ROOT
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md")), *sorted((ROOT / "assets").rglob("*.md"))]
 SYSTEMS = sorted(ROOT.glob("course_systems/*/README.md"))
-PAGES += SYSTEMS
+PAGES += [*SYSTEMS, ROOT / "CHANGELOG.md"]
 
 
 def test_the_paper_map_names_code_that_exists():

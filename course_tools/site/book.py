@@ -51,7 +51,7 @@ def write_pages(source: Path, chapters: list[str], viewers: bool, library: bool,
     wheel = build_wheel(source / "as-is/notebooks")
 
     guides, cards = contents.guides(readme, root), sorted(root.glob("assets/weights/*.md"))
-    pages = {root / "README.md": "about.md"}
+    pages = {root / "README.md": "about.md", root / "CHANGELOG.md": "changelog.md"}
     systems = sorted(root.glob("course_systems/*/README.md"), reverse=True)
     pages |= {path: path.relative_to(root).as_posix() for path in guides + systems + cards}
     texts = {path: read_text(path) for path in pages}
@@ -70,7 +70,7 @@ def write_pages(source: Path, chapters: list[str], viewers: bool, library: bool,
         for part, names in contents.parts(readme, chapters).items()
     }
     sections |= {
-        "Guides": ["About the course <about>", *(pages[path] for path in guides)],
+        "Guides": ["About the course <about>", *(pages[path] for path in guides), "changelog"],
         "Reference": [pages[path] for path in systems],
     }
     if library:
