@@ -1,4 +1,4 @@
-"""What ITGPT is compared with: methods without a network, and small versions of its forerunners."""
+"""What ITGPT is compared with: rules, n-grams, two small networks, and the trained DDC in `ddc`."""
 
 from course_systems.itgpt.baselines.counting import (
     Counts,
@@ -7,7 +7,7 @@ from course_systems.itgpt.baselines.counting import (
     ngram_scores,
     repetition_predictions,
 )
-from course_systems.itgpt.baselines.ddc import OnsetNetwork, with_conditions
+from course_systems.itgpt.baselines.onset_network import OnsetNetwork, with_conditions
 from course_systems.itgpt.baselines.rhythm_rules import (
     deaf_probabilities,
     onset_probabilities,

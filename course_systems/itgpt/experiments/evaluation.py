@@ -1,6 +1,7 @@
 """`course eval charts`: both networks and the tempo finder on held-out songs, beside their baselines.
 
-Every fixed threshold is the one that did best on the validation songs.
+Every fixed threshold is the one that did best on the validation songs. "F1" is on the human's beat grid;
+from_audio.py has the protocol of "F1 from audio".
 """
 
 import functools
@@ -15,6 +16,7 @@ from course_lib.paths import asset
 from course_lib.training.extending import labelled
 from course_lib.training.harness import Table, compare, open_subject
 from course_systems.itgpt.additions.accents import ACCENTS
+from course_systems.itgpt.baselines import ddc
 from course_systems.itgpt.baselines.counting import count_ngrams, ngram_predictions, repetition_predictions
 from course_systems.itgpt.baselines.rhythm_rules import deaf_probabilities, onset_probabilities
 from course_systems.itgpt.chart.playable import impossible_steps
@@ -23,7 +25,9 @@ from course_systems.itgpt.chart.statistics import footwork
 from course_systems.itgpt.data.corpus import chart_songs, heard_takes, validation_takes
 from course_systems.itgpt.data.other_games.arcade import arcade_takes
 from course_systems.itgpt.data.packs import pack_takes
+from course_systems.itgpt.data.recordings import recordings
 from course_systems.itgpt.data.takes import Take
+from course_systems.itgpt.experiments.from_audio import Placer, judge_from_audio
 from course_systems.itgpt.experiments.steady_tempo import judge_tempo, steady_songs
 from course_systems.itgpt.features.spectrogram import analyse
 from course_systems.itgpt.generate.arrows import choose_arrows
@@ -46,7 +50,6 @@ from course_systems.itgpt.timing import find_timing
 
 METERS = (2, 4, 6, 8, 10)
 SEEDS = 5
-Placer = Callable[[Take], np.ndarray]  # a take to probabilities (charts, beats, 48)
 Selector = Callable[[Chart], np.ndarray]  # a chart to scores (steps, 256), each from the steps before it
 
 
@@ -66,6 +69,8 @@ def evaluate(
     kind, weights, _, data = open_subject(weights, data, "selection", "placement")
     placement = load_placement(weights, model) if kind == "placement" else load_placement()
     selection = load_selection(weights, model) if kind == "selection" else load_selection()
+    if peer := ddc.load_weights():
+        selectors = {"DDC": functools.partial(ddc.next_step_scores, peer), **(selectors or {})}
     if data is not None:
         splits = pack_takes(data)
         training = [chart for take in splits["train"] for chart in take.charts]
@@ -94,13 +99,33 @@ def evaluate(
         others = [chart for take in arcade_takes("train") for chart in take.charts]
         on_arcade = judge_placement(networks, others, arcade_takes("validation"), arcade)
         scores = _joined(scores, {name: {"F1 arcade": row["F1"]} for name, row in on_arcade.items()})
+    by_ear = judge_recordings(placement, training, peer)
     return {
-        "scores": _joined(scores, arrows),
+        "scores": _joined(_joined(scores, _headline(by_ear)), arrows),
+        "from audio": by_ear,
         "accents": judge_accents(placement, selection, heard_takes("test") + arcade),
         "selection on real audio": _with_and_without_audio(selection, heard_takes("test")),
         "tempo": {title: judge_tempo(*song) for title, song in songs.items()},
         "generated": {title: judge_generator(placement, selection, song[0]) for title, song in songs.items()},
     }
+
+
+def judge_recordings(placement: Placement, training: list[Chart], peer: ddc.Weights | None) -> Table:
+    """Placement from the audio alone, on every test recording. It is empty if there are none."""
+    validation, test = recordings("validation"), recordings("test")
+    if not test:
+        return {}
+    heard = {r.take.title: ddc.step_scores(peer, r.samples(ddc.RATE)) for r in validation + test if peer}
+    return judge_from_audio(placement, training, heard, validation, test)
+
+
+def _headline(from_audio: Table) -> Table:
+    """Each method's F1 over all the recordings, with its figure as shipped beside it."""
+    table: Table = {}
+    for name, row in from_audio.items():
+        method = name.removesuffix(", as shipped")
+        table.setdefault(method, {})["F1 from audio" + name.removeprefix(method)] = row["F1"]
+    return table
 
 
 def judge_placement(

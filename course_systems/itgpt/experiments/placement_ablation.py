@@ -1,23 +1,20 @@
-"""`course ablate placement`: ITGPT, ITGPT without one part, and its forerunners, on the same short training.
+"""`course ablate placement`: ITGPT, and ITGPT without one part, on the same short training.
 
 All see the same excerpts from three seeds, and choose their weights and their thresholds on the validation
-songs. The forerunners cannot be told a chart's game, so none is.
+songs. None is told a chart's game.
 """
 
-from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from scipy import stats
-from torch import nn
 
 from course_lib.training.harness import mean_scores, variant_folder
 from course_lib.training.run import Run
 from course_systems.itgpt import train_placement
-from course_systems.itgpt.baselines.ddc import OnsetNetwork
-from course_systems.itgpt.baselines.ddcl import BeatNetwork
 from course_systems.itgpt.data.corpus import heard_takes
 from course_systems.itgpt.data.other_games.arcade import arcade_takes
 from course_systems.itgpt.metrics.placement import placed_by, placement_scores, pooled_f1
@@ -33,25 +30,19 @@ def ablate_placement(runs: Path, preset: str) -> dict[str, Any]:
     short = replace(
         full, steps=steps, validate_every=steps, averaging=0.98, batch=min(full.batch, 2), model=sizes
     )
-    flat, plain = (
-        replace(short, model=replace(short.model, hierarchy=False)),
-        replace(short, diagnostic_weight=0.0),
-    )
-    variants: dict[str, tuple[Callable[[], nn.Module], Any]] = {
-        "ITGPT": (lambda: Placement(short.model), short),
-        "no hierarchy": (lambda: Placement(flat.model), flat),
-        "no diagnostic": (lambda: Placement(plain.model), plain),
-        "DDC-style": (OnsetNetwork, plain),
-        "DDCL-style": (BeatNetwork, plain),
+    variants = {
+        "ITGPT": short,
+        "no hierarchy": replace(short, model=replace(short.model, hierarchy=False)),
+        "no diagnostic": replace(short, diagnostic_weight=0.0),
     }
     scores, by_song = {}, {}
     dance, arcade = heard_takes("test"), arcade_takes("test", short.songs if short.arcade_share else 0)
-    for name, (make, settings) in variants.items():
-        kind, rows, songs = "placement rival" if name.endswith("style") else "placement", [], []
+    for name, settings in variants.items():
+        rows, songs = [], []
         for seed in range(1 if preset == "smoke" else 3):
             seeded = replace(settings, seed=seed)
-            run = Run(variant_folder(runs, "placement", f"{name} {seed}"), kind, seeded, resume=True)
-            model, history = train_network(make, seeded, run)
+            run = Run(variant_folder(runs, "placement", f"{name} {seed}"), "placement", seeded, resume=True)
+            model, history = train_network(partial(Placement, seeded.model), seeded, run)
             last, charts = history[-1], [placed_by(model, [take]) for take in dance + arcade]
             songs.append([pooled_f1(song, last["threshold"]) for song in charts])
             rows.append(

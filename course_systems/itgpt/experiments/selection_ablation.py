@@ -13,7 +13,7 @@ from course_lib.training.harness import variant_folder
 from course_lib.training.loop import device_of, fit
 from course_lib.training.run import Run
 from course_systems.itgpt import train_selection
-from course_systems.itgpt.baselines.ddc import StepLSTM
+from course_systems.itgpt.baselines.step_lstm import StepLSTM
 from course_systems.itgpt.chart.song import Chart
 from course_systems.itgpt.data.corpus import chart_songs
 from course_systems.itgpt.data.step_batches import Batch, draw_steps

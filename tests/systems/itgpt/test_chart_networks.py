@@ -11,8 +11,7 @@ from course_systems.itgpt.additions.repetition import chart_repetition_prior, re
 from course_systems.itgpt.additions.stance import stances_before
 from course_systems.itgpt.additions.step_kinds import JUMPS
 from course_systems.itgpt.baselines.counting import count_ngrams, ngram_scores
-from course_systems.itgpt.baselines.ddc import OnsetNetwork
-from course_systems.itgpt.baselines.ddcl import BeatNetwork
+from course_systems.itgpt.baselines.onset_network import OnsetNetwork
 from course_systems.itgpt.baselines.rhythm_rules import slot_frequencies
 from course_systems.itgpt.chart.playable import impossible_steps
 from course_systems.itgpt.chart.song import Chart
@@ -165,10 +164,9 @@ def test_each_recipe_trains_offline_and_its_run_loads(studio_only, tmp_path, rec
         assert torch.allclose(saved, model.state_dict()[name], rtol=1e-2, atol=1e-3)
 
 
-@pytest.mark.parametrize("make", [OnsetNetwork, BeatNetwork])
-def test_a_rival_treats_each_song_and_meter_apart(make):
+def test_the_onset_network_treats_each_song_and_meter_apart():
     torch.manual_seed(0)
-    model, audio = make(), torch.randn(2, 3, 32, 80, 3)
+    model, audio = OnsetNetwork(), torch.randn(2, 3, 32, 80, 3)
     meters, bpm = torch.tensor([[2, 5, 9], [3, 6, 8]]), torch.tensor([120.0, 180])
     logits = model(audio, meters, bpm)
     assert logits.shape == (2, 3, 3, 48) and not torch.allclose(logits[1, 0], logits[1, 2])

@@ -36,17 +36,17 @@ def arcade_files(split: str) -> list[Path]:
     return [file for name, file in songs.items() if HELD_OUT.get(name, "train") == split]
 
 
-def arcade_song(file: Path) -> tuple[Song, Callable[[], np.ndarray]]:
-    """A drum or key song, and a function that decodes its audio (n,)."""
+def arcade_song(file: Path, rate: int = RATE) -> tuple[Song, Callable[[], np.ndarray]]:
+    """A drum or key song, and a function that decodes its audio (n,) at `rate`."""
     if file.suffix == ".tja":
         song = read_tja(file)
-        return song, lambda: load_audio(song.music or file, RATE)
+        return song, lambda: load_audio(song.music or file, rate)
     song, content = read_quaver(file)
 
     def samples() -> np.ndarray:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, "audio").write_bytes(content)
-            return load_audio(Path(folder, "audio"), RATE)
+            return load_audio(Path(folder, "audio"), rate)
 
     return song, samples
 

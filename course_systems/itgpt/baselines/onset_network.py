@@ -1,6 +1,6 @@
-"""Small networks in the style of Dance Dance Convolution (DDC), ITGPT's first forerunner.
+"""A network that judges each moment by its own sound, small enough to train in chapter 16.
 
-Axes: B songs, M charts of each song, T beats or steps.
+Axes: B songs, M charts of each song, T beats.
 """
 
 import torch
@@ -8,11 +8,8 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 
 from course_systems.itgpt.chart.timing import SLOTS
-from course_systems.itgpt.chart.tokens import TOKENS
-from course_systems.itgpt.features.rhythm import GAP_EDGES, PLACES
 from course_systems.itgpt.layers.attention import mlp
 from course_systems.itgpt.placement.conditions import scaled_conditions
-from course_systems.itgpt.selection.inputs import Steps
 
 
 def with_conditions(x: Tensor, meters: Tensor, bpm: Tensor) -> Tensor:
@@ -45,21 +42,3 @@ class OnsetNetwork(nn.Module):
         x = with_conditions(x, meters, bpm)
         logits = self.to_logit(x + self.lstm(x)[0] if self.lstm else x)  # (B * M, 4 T, 1)
         return pad(logits, (0, SLOTS // 4 - 1), value=-8.0).view(*meters.shape, -1, SLOTS)
-
-
-class StepLSTM(nn.Module):
-    """After DDC's selection: two LSTM layers over the token before, the gaps and the place in the bar. No audio."""
-
-    def __init__(self, width: int = 128, dropout: float = 0.1) -> None:
-        super().__init__()
-        self.token, self.place = nn.Embedding(TOKENS, width), nn.Embedding(PLACES, width)
-        self.gaps = nn.Embedding(len(GAP_EDGES) + 1, width // 2)
-        self.gaps.weight.data *= 0.3
-        self.place.weight.data *= 0.3
-        self.lstm = nn.LSTM(width, width, 2, batch_first=True, dropout=dropout)
-        self.to_tokens = nn.Sequential(nn.Dropout(dropout), nn.Linear(width, TOKENS))
-
-    def forward(self, steps: Steps) -> Tensor:
-        """Logits (B, T, 256)."""
-        x = self.token(steps.previous) + self.gaps(steps.gaps).flatten(-2) + self.place(steps.place)
-        return self.to_tokens(self.lstm(x)[0])
