@@ -10,6 +10,7 @@ dependencies:
   - cloudpickle
   - einops
   - filelock
+  - greenlet
   - hatchling
   - ipykernel
   - ipywidgets

@@ -9,6 +9,8 @@ from typing import NamedTuple
 from course_lib.classroom.outline import outline
 from course_lib.classroom.statements import Statement, statements
 
+_WRITES_A_MODULE = re.compile(r"open\('(\w+)\.py', '[wa]'\)\.write\(")  # as `statements` spells %%writefile
+
 
 class Reading(NamedTuple):
     program: list[str]  # statements to run in order
@@ -75,6 +77,14 @@ def readings(name: str, notebook: list[Statement], given: Collection[str]) -> li
         if all(program != other.program for other in found):
             found.append(Reading(program, notebook[answer].source))
     return found
+
+
+def with_own_modules(program: list[str], notebook: list[Statement]) -> list[str]:
+    """`program`, after the `%%writefile` cells that make modules, if it imports one of those."""
+    writes = [(found[1], one.source) for one in notebook if (found := _WRITES_A_MODULE.match(one.source))]
+    text = "\n".join(program)
+    imports_one = any(re.search(rf"\b(?:from|import) {module}\b", text) for module, _ in writes)
+    return [source for _, source in writes if imports_one] + program
 
 
 def needed_by(

@@ -20,13 +20,15 @@ FORMAT_VERSION = 2
 SUFFIX = ".safetensors"
 LARGEST = 8 * MOST_WEIGHTS + 1_000_000  # bytes: every weight in 64 bits, and a header
 
+Programs = dict[str, tuple[list[str], str]]  # by exercise: statements to run, and the one that is the answer
+
 
 class Header(BaseModel):
     format: int = 1
     chapter: str = ""
     written: float = 0.0  # seconds since 1970
     preset: str = ""  # that the model was sized by
-    code: list[str] = []  # statements that define the student's answers, as they stood
+    programs: Programs = {}  # the student's answers, as they stood
     marks: tuple[int, int] | None = None  # earned and possible, for the start page. A grader never reads them
 
 

@@ -19,6 +19,7 @@ from course_lib.classroom.notebook_file import COLAB_TAG, authored, digest
 from course_lib.data import tiers
 from course_lib.errors import CourseError
 from course_lib.files import replacing
+from course_systems.projects import WEIGHTS
 
 
 def execute(solution: NotebookNode, chapter: str, sliders: Path | None = None) -> None:
@@ -59,6 +60,8 @@ def execute(solution: NotebookNode, chapter: str, sliders: Path | None = None) -
             raise CourseError(f"{chapter}: a cell failed, so nothing was written.\n{plain}") from None
     for cell in solution.cells:
         _join_streams(cell.get("outputs", []))
+        if "outputs" in cell:  # students are not given our solution to a project, trained
+            cell.outputs = [output for output in cell.outputs if WEIGHTS not in output.get("data", {})]
     used = json.loads(solution.cells.pop().outputs[-1].text)
     solution.metadata.language_info = {"name": "python"}
     solution.metadata.course.stamp = {

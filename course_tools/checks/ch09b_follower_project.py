@@ -9,9 +9,9 @@ from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
 from course_lib.motion.couples import Couple
 from course_lib.motion.skeleton import PARENTS, rest_pose
-from course_systems.reactdance.conditions import leader_features
-from course_systems.reactdance.data import follower_in_frame, leader_frame
-from course_systems.reactdance.diffusion import cosine_schedule
+from course_systems.reactdance.conditions.leader import leader_features
+from course_systems.reactdance.data.frame import follower_in_frame, leader_frame
+from course_systems.reactdance.diffusion.ddim import cosine_schedule
 from course_tools.checks import networks
 
 

@@ -10,11 +10,13 @@ from torch import Tensor, nn
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.pfm_hr import studio
-from course_systems.pfm_hr.clips import Reference
-from course_systems.pfm_hr.env import Step, TrackingEnvironment, tracking_reward
-from course_systems.pfm_hr.rewards import Ramp
-from course_systems.projects.robot import Experience
+from course_systems.pfm_hr.clips.reference import Reference
+from course_systems.pfm_hr.data import studio
+from course_systems.pfm_hr.env.environment import TrackingEnvironment
+from course_systems.pfm_hr.env.reward import tracking_reward
+from course_systems.pfm_hr.env.step import Step
+from course_systems.pfm_hr.rewards.modulation import Ramp
+from course_systems.projects.robot.rollout import Experience
 from course_tools.checks import networks
 
 

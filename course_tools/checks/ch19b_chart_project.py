@@ -8,10 +8,13 @@ from torch import Tensor, nn
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.itgpt.chart import MIRRORED, Chart, impossible_steps, steady
-from course_systems.itgpt.features import FPS
-from course_systems.itgpt.selection import GAP_EDGES, gap_buckets
-from course_systems.projects.charts import Rhythms
+from course_systems.itgpt.chart.playable import impossible_steps
+from course_systems.itgpt.chart.song import Chart
+from course_systems.itgpt.chart.timing import steady
+from course_systems.itgpt.chart.tokens import MIRRORED
+from course_systems.itgpt.features.rhythm import GAP_EDGES, gap_buckets
+from course_systems.itgpt.features.spectrogram import FPS
+from course_systems.projects.charts.data import Rhythms
 from course_tools.checks import networks
 
 

@@ -10,7 +10,7 @@ from torch import Tensor
 
 from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
-from course_systems.pfm_hr.prior import PosePrior, PriorSizes
+from course_systems.pfm_hr.prior.network import PosePrior, PriorSizes
 from course_tools.checks import networks
 
 

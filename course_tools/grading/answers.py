@@ -29,8 +29,6 @@ _MEDDLING = re.compile(
 # Ways to give a name its value that following names from statement to statement does not see.
 _INDIRECT = re.compile(r"\Awhile |\bglobal |\b(?:globals|locals|vars|setattr|exec)\(|\bimport \*")
 
-_WRITES_A_MODULE = re.compile(r"open\('(\w+)\.py', '[wa]'\)\.write\(")  # as `statements` spells %%writefile
-
 
 @dataclass
 class Found:
@@ -68,14 +66,6 @@ def find(name: str, notebook: list[Statement], given: Collection[str]) -> Found:
     found.verbatim = reference is not None and _body(reference.solved) in map(_body, found.answers)
     found.unusual = unusual([source for program in found.programs for source in program])
     return found
-
-
-def with_own_modules(program: list[str], notebook: list[Statement]) -> list[str]:
-    """`program`, after the `%%writefile` cells that make modules, if it imports one of those."""
-    writes = [(found[1], one.source) for one in notebook if (found := _WRITES_A_MODULE.match(one.source))]
-    text = "\n".join(program)
-    imports_one = any(re.search(rf"\b(?:from|import) {module}\b", text) for module, _ in writes)
-    return [source for _, source in writes if imports_one] + program
 
 
 def is_isolated(found: Found, own: list[Statement], notebook: list[Statement]) -> bool:

@@ -1,103 +1,123 @@
 """A project's mark: its model's score on the test data. The model runs in the sandbox, and the scoring here."""
 
-import functools
 import math
-import threading
 from pathlib import Path
 from typing import Any
 
+from course_lib.errors import CourseError
 from course_lib.files import write_text
 from course_lib.settings import preset
-from course_systems.projects import MOST_WEIGHTS
+from course_systems.projects import MOST_WEIGHTS, entries
 from course_tools.grading.grade_book import FIRST, FORMAT_VERSION
-from course_tools.grading.marks import OK, Marks
+from course_tools.grading.marks import NOT_GRADED, OK, Marks
 from course_tools.grading.reading import Work
 from course_tools.grading.runner import SandboxRunner, Stopped
 from course_tools.grading.spreadsheet import as_csv
 
-_one_at_a_time = threading.Lock()  # the data are read once, and MuJoCo's handler of warnings is global
-
-
-@functools.cache
-def _task(chapter: str) -> tuple[str, dict[str, float]]:
-    from course_systems.projects.marking import packed, project_of
-
-    return packed(project_of(chapter).inputs("test")), project_of(chapter).steps("test")
+NEWER = "a newer version of the course wrote its weights. Upgrade the course, and grade it again"
 
 
 def mark_project(
-    work: Work, runner: SandboxRunner, programs: dict[str, Any], failed: list[str]
+    work: Work, runner: SandboxRunner, programs: entries.Programs, failed: list[str]
 ) -> dict[str, Any]:
-    """Its "figure", the "steps" that it reaches, how many are "possible", and any "problem"."""
-    from course_systems.projects.marking import project_of, unpacked
+    """Its "figure", the "steps" that it reaches, how many are "possible", and any "problem".
 
-    project, problem = project_of(work.chapter), ""
-    if not work.weights:
-        problem = (
-            "its notebook holds no weights. Run the cell with `hand_in`, and save without clearing its output"
+    Only a figure that counts has a "merit", which is higher for a better one.
+    """
+    from course_systems.projects.migrations import as_it_was_set
+    from course_systems.projects.performing import DidNotRun
+    from course_systems.projects.scoring import Mark, mark_entry, steps_for
+    from course_systems.projects.task import PUBLIC, project_of
+
+    project, test_seed = project_of(work.chapter), runner.conditions.rules.test_seed
+    seed = PUBLIC if test_seed is None else PUBLIC + 1 + test_seed
+    if not project.recorded():
+        raise CourseError(
+            f"{work.chapter} is not scored without its recordings, at full size. "
+            "Run `course data fetch` while online, and grade again."
         )
-    elif len(work.weights) > 6 * MOST_WEIGHTS + 100_000:
-        problem = f"its model has over {MOST_WEIGHTS:,} weights"
-    elif failed:  # our solution would stand in for it
-        problem = f"the milestone {failed[0]} does not pass"
-    with _one_at_a_time:
-        inputs, steps = _task(work.chapter)
-    mark: dict[str, Any] = {"measure": project.measure, "figure": None, "steps": [], "possible": len(steps)}
-    if not problem:
+
+    def run(inputs: bytes, trained: bool) -> bytes:
+        task: dict[str, Any] = {
+            "programs": programs,
+            "weights": work.weights,
+            "trained": trained,
+            "preset": preset(),
+        }
         try:
-            outputs = runner.ask(
-                work.chapter,
-                "perform",
-                programs=programs,
-                weights=work.weights,
-                inputs=inputs,
-                preset=preset(),
-            )
-            with _one_at_a_time:
-                figure = project.score(unpacked(outputs), "test")
-            if math.isfinite(figure):
-                return mark | {
-                    "figure": figure,
-                    "merit": project.better * figure,
-                    "steps": project.reached(figure, steps),
-                }
-            problem = "its model's output is not finite"
+            outputs = runner.ask(work.chapter, "perform", inputs=entries.encoded(inputs), **task)
         except Stopped as stopped:
-            problem = f"its model did not run: {stopped}"
-        except Exception as error:  # the student's code may have returned anything at all
-            problem = f"its model's output could not be scored ({type(error).__name__})"
-    return mark | {"problem": "".join(filter(str.isprintable, problem[:300]))}
+            raise DidNotRun(str(stopped)) from None
+        try:
+            return entries.decoded(str(outputs))
+        except CourseError:
+            raise DidNotRun("its output could not be read.") from None
+
+    if problem := _unfit(work, failed):
+        mark = Mark(steps_for(project), problem=problem)
+    else:
+        entry = entries.decoded(work.weights)
+        project = as_it_was_set(project, entries.header_of(entry))
+        try:
+            mark = mark_entry(project, entry, run, seed)
+        except DidNotRun as cause:
+            mark = Mark(steps_for(project), problem=f"its model did not run: {cause}".rstrip("."))
+
+    row = {
+        "measure": project.measure,
+        "figure": mark.score,
+        "steps": mark.reached,
+        "possible": len(mark.steps),
+    }
+    if mark.problem or mark.score is None:
+        return row | {"problem": "".join(filter(str.isprintable, mark.problem[:300]))}
+    return row | {"merit": project.better * mark.score}
+
+
+def _unfit(work: Work, failed: list[str]) -> str:
+    """Why the model need not be run; nothing, if it must be."""
+    if not work.weights:
+        return (
+            f"it has no weights. Run `hand_in`, and hand in {work.chapter}{entries.SUFFIX} with the notebook"
+        )
+    if len(work.weights) > 4 * entries.LARGEST / 3:
+        return f"its model has over {MOST_WEIGHTS:,} weights"
+    try:
+        header = entries.header_of(entries.decoded(work.weights))
+    except CourseError as error:
+        return str(error)
+    if header.format > entries.FORMAT_VERSION:
+        return NEWER
+    return f"the milestone {failed[0]} does not pass" if failed else ""
 
 
 def write_ranking(path: Path, rows: list[Marks]) -> None:
     """A grade book of the projects' own marks, best first within each project. With no project, nothing is written."""
-    rows = sorted(
-        (m for m in rows if m.project), key=lambda m: (m.chapter, -m.project.get("merit", -math.inf))
+    rows = [marks for marks in rows if marks.project]
+    rows.sort(
+        key=lambda marks: (marks.chapter, marks.project["measure"], -marks.project.get("merit", -math.inf))
     )
     table: list[list[str | float]] = [
         [*FIRST, "rank", "figure", "measure", "student", "student_id", "late", "notes", "format"]
     ]
     for marks in rows:
         own, sender = marks.project, marks.sender
-        better = (
-            one for one in rows if one.chapter == marks.chapter and "merit" in one.project and "merit" in own
-        )
-        ranked: list[str | float] = ["", ""]
-        if own["figure"] is not None:
-            ranked = [1 + sum(one.project["merit"] > own["merit"] for one in better), round(own["figure"], 4)]
+        problem = own.get("problem", "")
+        score, status = ("", NOT_GRADED + NEWER) if problem == NEWER else (len(own["steps"]), OK)
+        figure = "" if own["figure"] is None else round(own["figure"], 4)
         table.append(
             [
-                *(
-                    marks.submission,
-                    marks.chapter,
-                    len(own["steps"]),
-                    own["possible"],
-                    OK,
-                    *ranked,
-                    own["measure"],
-                ),
-                *(sender.name, sender.id, "late" * sender.late, own.get("problem", ""), FORMAT_VERSION),
+                *(marks.submission, marks.chapter, score, own["possible"], status),
+                *(_rank(own, rows), figure, own["measure"]),
+                *(sender.name, sender.id, "late" * sender.late, problem, FORMAT_VERSION),
             ]
         )
     if rows:
         write_text(path, as_csv(table))
+
+
+def _rank(own: dict[str, Any], rows: list[Marks]) -> str | int:
+    if "merit" not in own:
+        return ""
+    peers = [marks.project for marks in rows if marks.project["measure"] == own["measure"]]
+    return 1 + sum(peer.get("merit", -math.inf) > own["merit"] for peer in peers)

@@ -1,9 +1,6 @@
 """What the worker does. `prepare` runs only the course's code and the instructor's; the others, a student's."""
 
-import __future__
-
 import base64
-import linecache
 import os
 import pickle
 import random
@@ -16,29 +13,20 @@ import numpy as np
 import torch
 from tqdm import tqdm
 
-from course_lib.classroom.finding import checked_by, not_among, set_up
+from course_lib.classroom.defining import define, fresh_names, run
+from course_lib.classroom.finding import checked_by, not_among, set_up, with_own_modules
 from course_lib.classroom.judging import Verdict
 from course_lib.classroom.registry import Answer, Check, chapter_checks
 from course_lib.classroom.statements import Statement, magics_not_run, statements
 from course_lib.errors import CourseError, Withheld
 from course_lib.exercise import EXERCISES, Exercise
-from course_tools.grading.answers import find, in_order, is_isolated, meddles, unusual, with_own_modules
+from course_tools.grading.answers import find, in_order, is_isolated, meddles, unusual
 from course_tools.grading.references import try_reference
 from course_tools.grading.tampering import guarded_judge
 
 LONGEST_ADVICE = 2000  # characters
 _UNDEFINED = "it could not be defined."
 _CRASHES = ("it raised ", "the check could not use", "this name holds", _UNDEFINED)
-
-
-class _Quiet:
-    """Stands in for IPython's shell and for `display`, so that a magic inside an answer does nothing."""
-
-    def __call__(self, *args: Any, **kwargs: Any) -> "_Quiet":
-        return self
-
-    def __getattr__(self, name: str) -> "_Quiet":
-        return self
 
 
 class Tasks:
@@ -85,7 +73,7 @@ class Tasks:
         """Import what the chapter does, once for all the reruns to come."""
         for statement in self.given:
             if statement.kind == "import":
-                _run(statement.source, "<given>", {})
+                run(statement.source, "<given>", {})
 
     def find(self, cells: list[str]) -> dict[str, Any]:
         written = statements(cells)
@@ -116,7 +104,7 @@ class Tasks:
         moments = [index for index, one in enumerate(program) if checked_by(one) == name][-1:]
         if not moments or any(name in one.binds for one in program[moments[0] :]):
             moments.append(len(program))
-        names, report = _fresh_names(), self._reporter(name, private)
+        names, report = fresh_names(), self._reporter(name, private)
         try:
             for start, moment in zip([0, *moments], moments, strict=False):
                 for index in range(start, moment):
@@ -131,28 +119,23 @@ class Tasks:
         return result | {"unusual": " ".join(unusual(own))}
 
     def perform(
-        self, programs: dict[str, tuple[list[str], str]], weights: str, inputs: str, preset: str
+        self,
+        programs: dict[str, tuple[list[str], str]],
+        weights: str,
+        inputs: str,
+        trained: bool,
+        preset: str,
     ) -> str:
-        """Build a project's model with the student's answers, give it their weights, and run it on the `inputs`.
+        """Run a project's model on the `inputs`. They, the `weights` and the result are files, in base64.
 
-        Answers are checked at smoke size. The model must have the size that it was trained at, which is `preset`.
+        Answers are checked at smoke size. A model has the size that its weights state, or else that of `preset`.
         """
-        from course_systems.projects.marking import packed, project_of, unpacked
+        from course_systems.projects.entries import decoded, encoded
+        from course_systems.projects.performing import perform
 
-        self._seed()
-        project, library = (
-            project_of(self.chapter),
-            {name: EXERCISES[name].dispatcher for name in self.exercises},
-        )
         os.environ["COURSE_PRESET"] = preset
         try:
-            for name, (program, answer) in programs.items():
-                others = {other: function for other, function in library.items() if other != name}
-                EXERCISES[name].answer = define(name, program, answer, others)[0]
-            model = project.build()
-            model.load_state_dict(unpacked(weights))
-            with torch.no_grad():
-                return packed(project.perform(model.eval(), unpacked(inputs)))
+            return encoded(perform(self.chapter, decoded(weights), decoded(inputs), trained, programs))
         finally:
             os.environ["COURSE_PRESET"] = "smoke"
             for exercise in EXERCISES.values():
@@ -164,7 +147,7 @@ class Tasks:
         other = checked_by(one)
         if not other:
             sys.path_importer_cache.pop(os.getcwd(), None)  # a module may just have been written there
-            _run(one.source, file_name, names)
+            run(one.source, file_name, names)
         elif (
             other != name and other in self.exercises and names.get(other) is not EXERCISES[other].dispatcher
         ):
@@ -192,23 +175,6 @@ class Tasks:
         return report
 
 
-def define(name: str, program: list[str], answer: str, others: dict[str, Any]) -> tuple[Any, list[str]]:
-    """The function that the statement `answer` of `program` defines, and a line for each statement that failed."""
-    names, function = _fresh_names(), None
-    failures: dict[int, BaseException | None] = {}
-    for index in [*range(len(program))] * 2:  # one that failed may have needed a later one
-        if index in failures and failures[index] is None:
-            continue
-        names |= others
-        failures[index] = _run(program[index], f"<{name}, statement {index}>", names)
-        function = names.get(name) if program[index] == answer else function
-    names |= {**others, name: function}
-    errors = {program[index].partition("\n")[0]: error for index, error in failures.items() if error}
-    return function, [
-        f"`{line[:80]}` raised {type(error).__name__}: {error}" for line, error in errors.items()
-    ]
-
-
 def _withheld(name: str) -> Answer:
     """Stands where an instructor's reference would, in a worker that is not told it."""
 
@@ -216,16 +182,3 @@ def _withheld(name: str) -> Answer:
         raise Withheld(name)
 
     return absent
-
-
-def _fresh_names() -> dict[str, Any]:
-    return {"__name__": "__main__", "get_ipython": _Quiet(), "display": _Quiet()}
-
-
-def _run(source: str, file_name: str, names: dict[str, Any]) -> BaseException | None:
-    linecache.cache[file_name] = (len(source), None, source.splitlines(True), file_name)  # for "The line: …"
-    try:
-        exec(compile(source, file_name, "exec", __future__.annotations.compiler_flag), names)
-    except (Exception, SystemExit) as error:
-        return error
-    return None

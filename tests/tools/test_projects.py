@@ -1,87 +1,125 @@
-"""The projects: the marks that a score earns, and `course grade` on notebooks that hold their weights."""
+"""`course grade` on projects: it gives the mark that `hand_in` showed, or says why it gives none."""
 
 import csv
 import json
+import zipfile
+from dataclasses import replace
 
+import nbformat
 import pytest
 import torch
 from handed_in import code, course, write
+from nbclient import NotebookClient
+from safetensors.torch import save
 
-from course_lib.errors import CourseError
+from course_lib.classroom.sources import exercise_sources
 from course_lib.paths import ROOT
-from course_systems.projects import PROJECTS, WEIGHTS, charts, follower, marking, robot
-from course_systems.projects.marking import packed, project_of
+from course_systems.projects import WEIGHTS, charts, entries, robot
+
+ROBOT, CHARTS = "14c_robot_project", "19b_chart_project"
 
 
-def test_a_step_is_reached_only_by_beating_it_whichever_way_is_better():
-    assert charts.PROJECT.reached(0.7, {"a": 0.5, "b": 0.7, "c": 0.8}) == ["a"]
-    assert follower.PROJECT.reached(210, {"a": 500, "b": 230, "c": 200}) == ["a", "b"]
-
-
-def test_hand_in_refuses_weights_that_a_grader_could_not_use(monkeypatch):
-    with pytest.raises(CourseError, match="do not fit"):
-        marking.hand_in(charts.PROJECT, torch.nn.Linear(2, 2))
-    with pytest.raises(CourseError, match="Make it narrower"):
-        marking.hand_in(charts.PROJECT, torch.nn.Linear(2000, 2000))
-
-
-@pytest.fixture
-def full_size(monkeypatch, request):
-    """As an instructor runs the grader, whose sandbox checks answers at smoke size all the same."""
-    monkeypatch.setenv("COURSE_PRESET", "laptop")
-    for cached in (robot.dances, robot._reference, robot._baselines):
-        cached.cache_clear()
-        request.addfinalizer(cached.cache_clear)
-
-
-def handed_in(chapter, weights):
+def solution(chapter, output="", **answers):
+    """A project's solution with no outputs but `output`, and with `answers` in place of ours."""
     content = json.loads((ROOT / f"solutions/{chapter}.ipynb").read_text("utf-8"))
-    output = {"output_type": "display_data", "metadata": {}, "data": {WEIGHTS: weights}}
-    return content | {"cells": [*content["cells"], code("") | {"outputs": [output] * bool(weights)}]}
+    for cell in content["cells"]:
+        cell["source"] = answers.get(cell["metadata"].get("exercise"), cell["source"])
+        cell.get("outputs", []).clear()
+    shown = {"output_type": "display_data", "metadata": {}, "data": {WEIGHTS: output}}
+    return content | {"cells": [*content["cells"], code("") | {"outputs": [shown] * bool(output)}]}
 
 
-def graded(folder, notebooks):
-    write(folder / "class", notebooks)
-    course("grade", folder / "class", "--out", folder / "lab.csv")
+def entry(model, chapter=ROBOT, version=entries.FORMAT_VERSION):
+    weights = model.state_dict()
+    header = entries.Header(format=version, chapter=chapter, written=1)
+    return save(weights, entries.metadata_for(header, save(weights)))
+
+
+def graded(folder, files, *options):
+    write(folder / "class", files)
+    course("grade", folder / "class", "--out", folder / "lab.csv", "--no-sandbox", *options)
     with (folder / "lab-projects.csv").open(encoding="utf-8-sig", newline="") as file:
         return {row["submission"].rpartition("/")[2]: row for row in csv.DictReader(file)}
 
 
-@pytest.mark.parametrize("chapter", list(PROJECTS)[:2])
-def test_the_grader_gets_the_score_that_the_student_saw(chapter, tmp_path, full_size):
-    torch.manual_seed(0)
-    project = project_of(chapter)
-    model = project.build()
-    row = graded(tmp_path, {"a.ipynb": handed_in(chapter, packed(model.state_dict()))})["a.ipynb"]
-    assert row["notes"] == ""
-    assert float(row["figure"]) == pytest.approx(project.scored(model, "test"), rel=1e-3)
-    assert int(row["score"]) < 2  # it is untrained
+def test_a_model_that_grew_after_its_check_is_marked_as_hand_in_showed_with_its_outputs_cleared(tmp_path):
+    answer = "WIDTH = 32\n" + exercise_sources()["robot_agent"].solved.replace("256", "WIDTH")
+    notebook = solution(ROBOT, robot_agent=answer)
+    imports = next(
+        "".join(cell["source"]) for cell in notebook["cells"] if "begin(" in "".join(cell["source"])
+    )
+    train = "WIDTH = 64\nagent = robot_agent()\nagent.actor[-1].bias.data[[0, 6]] = -3.0"
+    cells = [imports, answer, "check('robot_agent')", train, "print(hand_in(PROJECT, agent))"]
+    ran = nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(text) for text in cells])
+    ran.cells.insert(0, nbformat.v4.new_code_cell("%env COURSE_ANSWERS=my_answers"))
+    NotebookClient(ran).execute(cwd=tmp_path)
+    shown = float(ran.cells[-1].outputs[-1].text)
+
+    notebook["cells"].append(code(train))
+    weights = (tmp_path / f"my_answers/{ROBOT}.safetensors").read_bytes()
+    row = graded(tmp_path, {"ada.ipynb": notebook, "ada.safetensors": weights})["ada.ipynb"]
+    assert (float(row["figure"]), row["notes"]) == (round(shown, 4), "")
 
 
 def test_a_class_is_ranked_and_each_fault_is_named(tmp_path):
-    chapter, good, silent = "19b_chart_project", charts.solve(30), charts.step_placer()
-    silent.threshold.fill_(1)
-    weights = packed(good.state_dict())
-    lazy = handed_in(chapter, weights)
-    next(cell for cell in lazy["cells"] if cell["metadata"].get("exercise") == "place_rhythms")["source"] = ""
+    torch.manual_seed(0)
+    still, stooped, bowed = (robot.PROJECT.build() for _ in range(3))
+    bowed.actor[-1].bias.data[[0, 6]] = -6.0
+    stooped.actor[-1].bias.data[[0, 6]] = -3.0
+    weights = entries.encoded(entry(still))
     rows = graded(
         tmp_path,
         {
-            "silent.ipynb": handed_in(chapter, packed(silent.state_dict())),
-            "good.ipynb": handed_in(chapter, weights),
-            "cleared.ipynb": handed_in(chapter, ""),
-            "damaged.ipynb": handed_in(chapter, weights[:999]),
-            "lazy.ipynb": lazy,
+            "second.ipynb": solution(ROBOT, entries.encoded(entry(bowed))),
+            "first.ipynb": solution(ROBOT, entries.encoded(entry(stooped))),
+            "cleared.ipynb": solution(ROBOT),
+            "damaged.ipynb": solution(ROBOT, weights[:999]),
+            "lazy.ipynb": solution(ROBOT, weights, small_prior=""),
+            "newer.ipynb": solution(ROBOT, entries.encoded(entry(still, version=99))),
         },
     )
     assert [(name, row["rank"]) for name, row in rows.items()][:2] == [
-        ("good.ipynb", "1"),
-        ("silent.ipynb", "2"),
+        ("first.ipynb", "1"),
+        ("second.ipynb", "2"),
     ]
-    assert float(rows["good.ipynb"]["figure"]) == pytest.approx(charts.PROJECT.scored(good, "test"), abs=1e-3)
-    assert (rows["silent.ipynb"]["figure"], rows["silent.ipynb"]["score"]) == ("0", "0")
-    causes = {"cleared": "holds no weights", "damaged": "did not run", "lazy": "place_rhythms does not pass"}
+    causes = {"cleared": "has no weights", "damaged": "damaged", "lazy": "small_prior does not pass"}
     for name, cause in causes.items():
         assert cause in rows[f"{name}.ipynb"]["notes"] and rows[f"{name}.ipynb"]["rank"] == ""
+    assert rows["newer.ipynb"]["score"] == "" and "Upgrade the course" in rows["newer.ipynb"]["status"]
     pages = "".join(page.read_text("utf-8") for page in (tmp_path / "lab-feedback").glob("*.html"))
-    assert "Its mean F1 is" in pages and "holds no weights" in pages
+    assert "Its mean episode (s) is" in pages and "has no weights" in pages
+
+
+def test_the_rules_test_seed_draws_the_test(tmp_path):
+    (tmp_path / "rules.py").write_text(
+        "from course_lib.classroom.rules import Rules\n\nrules = Rules(format=1, test_seed=0)\n"
+    )
+    agent = robot.PROJECT.build()
+    files = {"ada.ipynb": solution(ROBOT, entries.encoded(entry(agent)))}
+    figure = float(graded(tmp_path, files, "--rules", tmp_path / "rules.py")["ada.ipynb"]["figure"])
+    assert figure == round(robot.PROJECT.measured(agent, "test", 1).score, 4)
+    assert figure != round(robot.PROJECT.scored(agent, "test"), 4)
+
+
+def test_a_grader_with_no_recordings_gives_no_score(tmp_path, studio_only):
+    model = charts.PROJECT.build()
+    write(tmp_path / "class", {"ada.ipynb": solution(CHARTS, entries.encoded(entry(model, CHARTS)))})
+    done = course("grade", tmp_path / "class", "--out", tmp_path / "lab.csv", "--no-sandbox")
+    assert done.status == 1 and "not scored without its recordings" in done.out + done.errors
+    ranking = tmp_path / "lab-projects.csv"
+    rows = csv.DictReader(ranking.read_text("utf-8-sig").splitlines()) if ranking.exists() else []
+    assert not any(row["score"] for row in rows)
+
+
+def test_weights_in_a_released_notebooks_output_get_the_figure_that_they_got(
+    tmp_path, studio_only, monkeypatch, request
+):
+    monkeypatch.setenv("COURSE_PRESET", "laptop")  # as they were marked, on synthetic songs
+    charts.songs.cache_clear()
+    request.addfinalizer(charts.songs.cache_clear)
+    monkeypatch.setattr(charts, "PROJECT", replace(charts.PROJECT, recorded=lambda: True))
+    with zipfile.ZipFile(ROOT / "tests/released/022a207/stored.zip") as stored:
+        notebook = stored.read("project/ada.ipynb")
+        (before,) = csv.DictReader(stored.read("chart-projects.csv").decode("utf-8-sig").splitlines())
+    row = graded(tmp_path, {"ada.ipynb": notebook})["ada.ipynb"]
+    assert float(row["figure"]) == pytest.approx(float(before["figure"]), abs=1e-4)
