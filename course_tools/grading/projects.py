@@ -7,7 +7,7 @@ from typing import Any
 from course_lib.errors import CourseError
 from course_lib.files import write_text
 from course_lib.settings import preset
-from course_systems.projects import MOST_WEIGHTS, entries
+from course_systems.projects import MOST_WEIGHTS, PROJECTS, TOP_MARK, entries
 from course_tools.grading.grade_book import FIRST, FORMAT_VERSION
 from course_tools.grading.marks import NOT_GRADED, OK, Marks
 from course_tools.grading.reading import Work
@@ -93,6 +93,7 @@ def _unfit(work: Work, failed: list[str]) -> str:
 
 def write_ranking(path: Path, rows: list[Marks]) -> None:
     """A grade book of the projects' own marks, best first within each project. With no project, nothing is written."""
+    waiting = [m for m in rows if m.chapter in PROJECTS and not m.project and m.status.startswith(NOT_GRADED)]
     rows = [marks for marks in rows if marks.project]
     rows.sort(
         key=lambda marks: (marks.chapter, marks.project["measure"], -marks.project.get("merit", -math.inf))
@@ -112,7 +113,15 @@ def write_ranking(path: Path, rows: list[Marks]) -> None:
                 *(sender.name, sender.id, "late" * sender.late, problem, FORMAT_VERSION),
             ]
         )
-    if rows:
+    for marks in waiting:  # with no row, the term would give it 0
+        sender = marks.sender
+        table.append(
+            [
+                *(marks.submission, marks.chapter, "", TOP_MARK, marks.status, "", "", ""),
+                *(sender.name, sender.id, "late" * sender.late, "", FORMAT_VERSION),
+            ]
+        )
+    if rows or waiting:
         write_text(path, as_csv(table))
 
 

@@ -106,9 +106,8 @@ def test_a_grader_with_no_recordings_gives_no_score(tmp_path, studio_only):
     write(tmp_path / "class", {"ada.ipynb": solution(CHARTS, entries.encoded(entry(model, CHARTS)))})
     done = course("grade", tmp_path / "class", "--out", tmp_path / "lab.csv", "--no-sandbox")
     assert done.status == 1 and "not scored without its recordings" in done.out + done.errors
-    ranking = tmp_path / "lab-projects.csv"
-    rows = csv.DictReader(ranking.read_text("utf-8-sig").splitlines()) if ranking.exists() else []
-    assert not any(row["score"] for row in rows)
+    (row,) = csv.DictReader((tmp_path / "lab-projects.csv").read_text("utf-8-sig").splitlines())
+    assert row["score"] == "" and row["status"].startswith("not graded")
 
 
 def test_weights_in_a_released_notebooks_output_get_the_figure_that_they_got(
