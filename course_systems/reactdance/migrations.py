@@ -33,6 +33,16 @@ def rename_weights(saved: Checkpoint) -> None:
         saved.tensors = {re.sub(pattern, new, name): tensor for name, tensor in saved.tensors.items()}
 
 
+@migrates("duet", "solo", before=3)
+def nest_transformer_blocks(saved: Checkpoint) -> None:
+    """A `LocalBlock` holds its transformer block. The ungated denoiser has none."""
+    if any(name.endswith("denoiser.blocks.0.local.weight") for name in saved.tensors):
+        sublayer = r"(denoiser\.blocks\.\d+)\.(self_attention|cross_attention|feed_forward|norms|films)\."
+        saved.tensors = {
+            re.sub(sublayer, r"\1.transformer.\2.", name): t for name, t in saved.tensors.items()
+        }
+
+
 @migrates("hfsq", before=3)
 def hfsq_settings(saved: Checkpoint) -> None:
     turn = 0.7 if "hierarchy" in saved.settings else 0.5

@@ -7,15 +7,17 @@ from torch import Tensor, nn
 from course_lib.nn.transformer import TransformerBlock
 
 
-class LocalBlock(TransformerBlock):
+class LocalBlock(nn.Module):
     """A `causal` block mixes in the two tokens before each. Any other mixes in the one on either side."""
 
     def __init__(self, width: int, heads: int, causal: bool) -> None:
-        super().__init__(width, heads)
+        super().__init__()
+        self.transformer = TransformerBlock(width, heads)  # self-attention, cross-attention and an MLP
         self.offsets = (1, 2) if causal else (1, -1)  # how many tokens back each neighbour lies
         self.local = nn.Linear(2 * width, width)
 
     def forward(self, x: Tensor, context: Tensor, condition: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Update `x` (B, T, W) from `context` (B, T, W) and `condition` (B, W), under `mask` (T, T)."""
         h = F.layer_norm(x, x.shape[-1:])
         tokens = torch.arange(x.shape[1], device=x.device)
         neighbours = []
@@ -26,4 +28,4 @@ class LocalBlock(TransformerBlock):
                 visible = visible & mask[tokens, other]
             neighbours.append(h.roll(offset, dims=1) * visible[:, None])
         x = x + self.local(torch.cat(neighbours, dim=-1))
-        return super().forward(x, context, condition, mask)
+        return self.transformer(x, context, condition, mask)

@@ -33,7 +33,7 @@ class SoloBlock(LocalBlock):
 
     def __init__(self, width: int, heads: int, causal: bool) -> None:
         super().__init__(width, heads, causal)
-        self.add_module("cross_attention", TokenFiLM(width))
+        self.transformer.add_module("cross_attention", TokenFiLM(width))
 
 
 class SoloModel(LatentDiffusion):
