@@ -1,6 +1,6 @@
 """Onsets, tempo and beats, after Ellis, "Beat Tracking by Dynamic Programming" (2007).
 
-Taught in `02_music`.
+Taught in `02_music`. The commands find the beats of a user's song with the learned `tracker`.
 """
 
 import numpy as np

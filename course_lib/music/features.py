@@ -4,7 +4,9 @@ import librosa
 import numpy as np
 from scipy.fft import dct
 
+from course_lib.errors import warn
 from course_lib.exercise import exercise
+from course_lib.music import three_windows, tracker
 from course_lib.music.audio import resample
 from course_lib.music.beats import find_beats, onset_envelope
 from course_lib.music.separation import separate
@@ -15,6 +17,8 @@ MFCC, MFCC_DELTA, CHROMA, ONSET, BEAT = slice(0, 20), slice(20, 40), slice(40, 5
 
 SHORTEST_CQT = 3 * RATE  # samples; the constant-Q transform needs this many for its lowest notes
 QUIETEST_CHROMA = 1e-3
+SILENCE = 1e-3  # of the loudest sample
+LEEWAY = 1.06  # the factor by which a tracked tempo may differ from one that the user gives
 
 
 def mfcc(mel_db: np.ndarray) -> np.ndarray:
@@ -70,14 +74,32 @@ def music_features(samples: np.ndarray, rate: int) -> np.ndarray:
     return describe_frames(resample(samples, rate, RATE))[:frames].astype(np.float32)
 
 
-def beat_features(samples: np.ndarray, rate: int, tempo: float | None = None) -> np.ndarray:
-    """As `music_features`, with only the onset and beat columns filled. librosa has nothing to compile for these.
+def tracked_features(
+    samples: np.ndarray, rate: int, timbre: bool = False, tempo: float | None = None
+) -> tuple[np.ndarray, bool]:
+    """As `music_features`, with the beats that the commands' learned tracker finds; and whether it is sure of them.
 
-    `tempo` is in beats per minute; the default is to estimate it.
+    Without `timbre`, only the beat column is filled, and librosa has nothing to compile. No beat falls before the
+    first sound or after the last. `tempo`, in beats per minute, need only be near the true one.
     """
-    features = np.zeros((round(len(samples) / rate * FPS), FEATURES), dtype=np.float32)
-    if len(features):
-        onsets = onset_envelope(log_mel(separate(resample(samples, rate, RATE))[1]))
-        beats = find_beats(onsets, tempo)
-        features[:, ONSET], features[beats[beats < len(features)], BEAT] = onsets[: len(features)], 1
+    frames = round(len(samples) / rate * FPS)
+    features = music_features(samples, rate) if timbre else np.zeros((frames, FEATURES), np.float32)
+    features[:, BEAT] = 0
+    sounding = np.flatnonzero(np.abs(samples) > SILENCE * np.abs(samples).max(initial=0)) / rate
+    if not len(sounding):
+        return features, False
+    mel = three_windows.three_window_mel(resample(samples, rate, three_windows.RATE))
+    tempos = (tempo / LEEWAY, tempo * LEEWAY) if tempo else tracker.TEMPOS
+    beats = tracker.track(three_windows.standardised(mel), tempos)
+    times = beats.times[(beats.times > sounding[0] - 0.05) & (beats.times < sounding[-1])]
+    flagged = np.round(times.clip(0) * FPS).astype(int)
+    features[flagged[flagged < frames], BEAT] = 1
+    return features, beats.sure
+
+
+def beat_features(samples: np.ndarray, rate: int, tempo: float | None = None) -> np.ndarray:
+    """The beats of `tracked_features`, with a warning if the tracker is unsure of them."""
+    features, sure = tracked_features(samples, rate, tempo=tempo)
+    if not sure:
+        warn(f"in this music {tracker.UNSURE}, so the dance may miss the beat.")
     return features

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 from torch import Tensor
 
-from course_lib.errors import CourseError
+from course_lib.errors import CourseError, warn
 from course_lib.motion.couples import Couple
 from course_lib.motion.skeleton import FPS
-from course_lib.music.features import beat_features, music_features
+from course_lib.music.features import tracked_features
+from course_lib.music.tracker import UNSURE
 from course_systems.capstone.inputs import RATE, DemoInput
 from course_systems.itgpt.chart import Song
 from course_systems.itgpt.features import analyse
@@ -44,7 +45,9 @@ class Demo:
 def chart_input(act: DemoInput, seed: int = 0) -> Song:
     """ITGPT's charts for the input's song, with the tempo found from its sound."""
     mel, power = analyse(act.samples)
-    timing = find_timing(mel).timing
+    timing, sure = find_timing(mel)
+    if not sure:
+        warn(f"{act.name}: {UNSURE}, so the steps and the dancers may miss the beat.")
     charts = make_charts(load_placement(), load_selection(), mel, power, timing, METERS, seed)
     if not charts:
         raise CourseError(f"{act.name}: no beat of its song falls where there is sound. Choose another song.")
@@ -53,7 +56,7 @@ def chart_input(act: DemoInput, seed: int = 0) -> Song:
 
 def follower_for(model: DuetModel, act: DemoInput, seed: int = 0) -> Tensor:
     """A generated follower (frames, 22, 3), with her feet steadied and on the floor."""
-    music = (music_features if model.hears_timbre else beat_features)(act.samples, RATE)
+    music, _ = tracked_features(act.samples, RATE, model.hears_timbre)
     return cleaned_up(generate(model, act.leader, danceable(music, "salsa"), seed))
 
 

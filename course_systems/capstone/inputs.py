@@ -13,7 +13,7 @@ from course_lib.motion.couples import Couple
 from course_lib.motion.importing import import_motion
 from course_lib.motion.skeleton import FPS
 from course_lib.music.audio import load_audio
-from course_lib.music.features import beat_features
+from course_lib.music.features import tracked_features
 from course_lib.music.studio import STUDIO_RATE, play_on_beats
 from course_systems.itgpt.simfiles import load_song_audio, title_and_artist
 from course_systems.reactdance import cleaned_up, generate_solo, load_solo
@@ -84,7 +84,7 @@ def song_input(song: Path, start: float = 0, seconds: float = 45, seed: int = 0)
         raise CourseError(
             f"{song}: it ends at {len(whole) / RATE:.1f} s. Give a --start at least 5 s before that."
         )
-    music = beat_features(samples, RATE)
+    music, _ = tracked_features(samples, RATE)
     if not tempo_of(music):
         raise CourseError(f"{song}: no beat can be found in that part of it. Give another --start.")
     leader = cleaned_up(generate_solo(load_solo(), music, "salsa", seed))

@@ -152,6 +152,7 @@ def _write_song(song: Path, out: Path, request: Request) -> None:
 
 
 def _make_charts(song: Path, samples: "np.ndarray", request: Request) -> tuple["Chart", ...]:
+    from course_lib.music.tracker import UNSURE
     from course_systems.itgpt import analyse, find_timing, load_placement, load_selection, steady
     from course_systems.itgpt.generate.charts import HARDEST_TRAINED, make_charts, without_crossovers
 
@@ -166,9 +167,7 @@ def _make_charts(song: Path, samples: "np.ndarray", request: Request) -> tuple["
     else:
         timing, sure = steady(request.bpm, request.offset), True
     if not sure:
-        warn(
-            f"{song}: no steady tempo fits, nor a moving one, so steps may miss the beat. Try --bpm and --offset."
-        )
+        warn(f"{song}: {UNSURE}, so steps may miss the beat. Try --bpm and --offset.")
     charts = make_charts(placement, selection, mel, power, timing, request.meters, request.seed)
     if not charts:
         raise CourseError(f"{song}: no beat falls where there is sound. Check the song, --bpm and --offset.")

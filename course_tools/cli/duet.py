@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from course_lib.errors import CourseError
+from course_lib.errors import CourseError, warn
 from course_tools.cli.options import Gltf, Mp4, Overwrite, Up, takeaways
 from course_tools.cli.outputs import claimed
 
@@ -68,14 +68,17 @@ def _make_duet(
     model, samples, features = load_duet(weights), None, None
     if music:
         from course_lib.music.audio import load_audio
-        from course_lib.music.features import beat_features, music_features
+        from course_lib.music.features import tracked_features
+        from course_lib.music.tracker import UNSURE
 
         samples = load_audio(music, RATE)[: math.ceil(RATE * frames / rate)]
         if model.hears_timbre:
             print(
                 "Reading the music. The first time, librosa takes half a minute to compile.", file=sys.stderr
             )
-        features = (music_features if model.hears_timbre else beat_features)(samples, RATE)
+        features, sure = tracked_features(samples, RATE, model.hears_timbre)
+        if not sure:
+            warn(f"{music}: {UNSURE}, so the follower may not keep time with it.")
         if len(samples) / RATE < frames / rate - 1:
             print(
                 f"{music} ends after {len(samples) / RATE:.0f} s; the dance goes on in silence.",

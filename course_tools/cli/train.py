@@ -18,6 +18,7 @@ RECIPES = {
     "tracker": "course_systems.pfm_hr.train_tracker",
     "placement": "course_systems.itgpt.train_placement",
     "selection": "course_systems.itgpt.train_selection",
+    "beats": "course_systems.itgpt.train_beats",
     "capstone": "course_systems.capstone.train_capstone",
 }
 

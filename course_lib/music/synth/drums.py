@@ -7,7 +7,7 @@ import numpy as np
 from course_lib.music.synth.shaping import clock, fade, noise, partials
 
 
-def _skin(start: float, end: float, decay: float, seconds: float, rate: int) -> np.ndarray:
+def skin(start: float, end: float, decay: float, seconds: float, rate: int) -> np.ndarray:
     """A drumhead `(n,)`, whose pitch drops from `start` to `end` hertz as it slackens."""
     t = clock(seconds, rate)
     frequency = end + (start - end) * np.exp(-t / 0.02)
@@ -15,12 +15,12 @@ def _skin(start: float, end: float, decay: float, seconds: float, rate: int) -> 
 
 
 def kick(rate: int) -> np.ndarray:
-    sound = _skin(150, 50, 0.07, 0.3, rate) + 0.3 * noise(1500, 1.5, 0.008, 0.3, rate)
+    sound = skin(150, 50, 0.07, 0.3, rate) + 0.3 * noise(1500, 1.5, 0.008, 0.3, rate)
     return fade(sound, 0.001, 0.05, rate)
 
 
 def snare(rate: int) -> np.ndarray:
-    sound = 0.5 * _skin(260, 185, 0.04, 0.25, rate) + noise(2500, 1.3, 0.05, 0.25, rate)
+    sound = 0.5 * skin(260, 185, 0.04, 0.25, rate) + noise(2500, 1.3, 0.05, 0.25, rate)
     return fade(sound, 0.001, 0.05, rate)
 
 
@@ -42,13 +42,13 @@ def clave(rate: int) -> np.ndarray:
 
 
 def conga(rate: int) -> np.ndarray:
-    sound = _skin(235, 205, 0.07, 0.3, rate) + 0.2 * _skin(370, 325, 0.03, 0.3, rate)
+    sound = skin(235, 205, 0.07, 0.3, rate) + 0.2 * skin(370, 325, 0.03, 0.3, rate)
     return fade(sound, 0.002, 0.05, rate)
 
 
 def slap(rate: int) -> np.ndarray:
     """A conga struck with the fingers left on the skin."""
-    sound = 0.5 * _skin(420, 330, 0.015, 0.1, rate) + 0.8 * noise(1800, 1.0, 0.015, 0.1, rate)
+    sound = 0.5 * skin(420, 330, 0.015, 0.1, rate) + 0.8 * noise(1800, 1.0, 0.015, 0.1, rate)
     return fade(sound, 0.001, 0.02, rate)
 
 

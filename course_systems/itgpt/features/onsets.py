@@ -3,16 +3,9 @@
 import numpy as np
 
 from course_lib.exercise import exercise
-from course_systems.itgpt.features.spectrogram import FPS
+from course_lib.music.three_windows import FLUX_LEAD, FPS, spectral_flux
 
-FLUX_LEAD = 0.005  # seconds by which the flux peaks before a hit, because a window reaches ahead
 LAGS = np.arange(-60, 61) / 1000
-
-
-def spectral_flux(mel: np.ndarray, bands: slice = slice(None)) -> np.ndarray:
-    """(frames,): the mean rise of `bands` in the short window, from the frame before to the frame after."""
-    level = np.pad(mel[:, bands, 0].astype(np.float32), ((1, 1), (0, 0)), mode="edge")
-    return np.maximum(level[2:] - level[:-2], 0).mean(axis=1)
 
 
 @exercise

@@ -1,4 +1,7 @@
-"""Finding the beat in audio. The paper takes it as given. `timing.find_timing` puts these parts together."""
+"""A baseline: chapter 19's tempo finder, which fits one steady tempo by hand-made rules.
+
+The commands use the library's learned tracker, through `timing.find_timing`. `course eval tempo` compares the two.
+"""
 
 from course_systems.itgpt.tempo.bpm import pulse_strength
 from course_systems.itgpt.tempo.profile import PHASES, beat_profile

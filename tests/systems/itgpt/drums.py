@@ -26,6 +26,10 @@ def drum_track(beats, off_beat=0.5):
 
 CASES = {
     "a change from 128 to 140": (lambda time: 128 if time < 30 else 140, 0.5),
+    "a change from 120 to 150": (lambda time: 120 if time < 30 else 150, 0.5),
+    "a change from 168 to 120": (lambda time: 168 if time < 20 else 120, 0.5),
+    "a change from 120 to 180": (lambda time: 120 if time < 35 else 180, 0.5),
+    "speeding up from 110 to 140": (lambda time: 110 + time / 2, 0.5),
     "a drift of 1.2%": (lambda time: 125 * (1 + 0.012 * np.sin(time / 5)), 0.5),
     "steady": (lambda time: 133.3, 0.5),
     "swing at 120": (lambda time: 120, 2 / 3),

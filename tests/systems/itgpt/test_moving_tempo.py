@@ -32,5 +32,5 @@ def test_a_given_tempo_is_kept_whatever_the_song_does():
 def test_jittery_beats_with_one_change_need_few_tempos():
     beats = beats_at(lambda time: 120 if time < 20 else 132, 40) - 0.5
     timing = through(beats + np.random.default_rng(0).uniform(-0.004, 0.004, len(beats)))
-    assert len(timing.bpms) <= 4  # two, and the beats over which the smoothing spreads the change
+    assert [round(bpm) for _, bpm in timing.bpms] == [120, 132]
     assert np.abs(timing.beat_times(len(beats) - 1) - beats).max() < 2 * CLOSE

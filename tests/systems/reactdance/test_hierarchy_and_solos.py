@@ -16,7 +16,7 @@ from course_lib.motion.couples import studio_couple
 from course_lib.motion.exporting import to_bvh
 from course_lib.motion.skeleton import FPS, HEAD, HIPS, PELVIS, WRISTS
 from course_lib.music.audio import save_audio
-from course_lib.music.features import beat_features, music_features
+from course_lib.music.features import tracked_features
 from course_lib.music.studio import studio_song
 from course_systems.reactdance import train_diffusion, train_hfsq, train_solo
 from course_systems.reactdance.additions.beat_phase import beat_phase
@@ -101,7 +101,8 @@ def test_a_song_outside_a_styles_tempos_is_danced_at_half_or_double_time(bpm, st
 def test_the_quick_features_give_the_shipped_follower_the_same_dance():
     song, model, leader = studio_song(0, 6), load_duet(), studio_couple(200, 6).leader
     quick, full = (
-        generate(model, leader, f(song.samples, song.rate)) for f in (beat_features, music_features)
+        generate(model, leader, tracked_features(song.samples, song.rate, timbre)[0])
+        for timbre in (False, True)
     )
     assert not model.hears_timbre and torch.equal(quick, full)
 

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+import torch
+
+from course_lib.music import spectrum
+from course_lib.music.audio import load_audio, resample, save_audio
+from course_lib.music.beats import find_beats, onset_envelope
+from course_lib.music.features import BEAT, tracked_features
+from course_lib.music.studio import studio_song
+from course_lib.music.synth.random_songs import random_babble, random_song
+from course_lib.music.three_windows import RATE, standardised, three_window_mel
+from course_lib.music.tracker import network, track
+
+UNSEEN = 1_000_000  # training takes its seeds from 0 up
+
+
+def tracked(samples, *options):
+    return track(standardised(three_window_mel(samples)), *options)
+
+
+def misses(true, found):
+    return np.abs(true[:, None] - found).min(axis=1)
+
+
+def clicks(times, seconds):
+    samples = np.zeros(seconds * RATE, np.float32)
+    samples[np.round(times * RATE).astype(int)] = 1
+    t = np.arange(RATE // 50) / RATE
+    return np.convolve(samples, np.sin(2 * np.pi * 1000 * t) * np.exp(-t / 0.005))[: len(samples)].astype("f")
+
+
+@pytest.mark.parametrize(("style", "bpm"), [("house", 127.313), ("pop", 100.05), ("salsa", 175.787)])
+def test_a_steady_song_gets_its_one_tempo_and_its_bar_line(style, bpm):
+    song = studio_song(UNSEEN, 60, bpm, style, RATE)
+    beats = tracked(song.samples)
+    assert beats.sure and beats.bar == 4 and beats.bpm == pytest.approx(bpm, abs=0.01)
+    assert beats.times[0] <= 0.05 and misses(song.beats[::4], beats.times[::4]).max() < 0.01
+
+
+def test_a_waltz_has_bars_of_three():
+    song = random_song(UNSEEN, 30, RATE, "waltz")
+    beats = tracked(song.samples)
+    assert beats.bar == 3 and misses(song.beats[::3], beats.times[::3]).max() < 0.035
+
+
+def test_a_slow_metronome_is_not_doubled(tmp_path):
+    times = np.arange(0.5, 30)
+    save_audio(tmp_path / "clicks.ogg", 0.5 * clicks(times, 30), RATE)
+    beats = tracked(load_audio(tmp_path / "clicks.ogg", RATE))
+    assert (
+        beats.sure and beats.bpm == pytest.approx(60, abs=0.01) and misses(times, beats.times).max() < 0.025
+    )
+
+
+def test_a_splice_late_in_the_song_does_not_pull_the_tempo():
+    times = 0.5 + np.arange(200) / 3
+    assert tracked(clicks(times + 0.02 * (times > 58), 68)).bpm == pytest.approx(180, abs=0.01)
+
+
+@pytest.mark.parametrize("seed", range(UNSEEN, UNSEEN + 4))
+def test_babble_has_no_sure_beat(seed):
+    assert not tracked(random_babble(seed, 15, RATE).samples).sure
+
+
+@pytest.mark.parametrize("seconds", [0.001, 0.03, 0.4, 2, 15])
+@pytest.mark.parametrize("level", [0, 0.1])
+def test_noise_and_silence_of_any_length_get_beats_that_are_not_sure(seconds, level):
+    beats = tracked(level * np.random.default_rng(0).standard_normal(round(seconds * RATE), dtype=np.float32))
+    assert not beats.sure and beats.times[0] <= 0.05 and (np.diff(beats.times) > 0).all()
+
+
+@pytest.mark.parametrize("bpm", [40, 60, 240, 400])
+def test_a_given_tempo_is_kept(bpm):
+    assert tracked(studio_song(UNSEEN, 8, 120, "house", RATE).samples, (bpm, bpm)).bpm == bpm
+
+
+def test_a_long_song_heard_in_pieces_gets_the_same_chances(monkeypatch):
+    mel = standardised(three_window_mel(studio_song(UNSEEN, 25.01, 120, "pop", RATE).samples))
+    whole = network.activations(network.shipped_network(), mel)
+    monkeypatch.setattr(network, "PIECE", 1000)
+    np.testing.assert_allclose(network.activations(network.shipped_network(), mel), whole, atol=1e-3)
+
+
+def test_loading_the_network_leaves_the_callers_seed_alone():
+    before = torch.get_rng_state()
+    network.shipped_network.__wrapped__()
+    assert torch.equal(torch.get_rng_state(), before)
+
+
+def test_the_dancers_beats_are_on_chapter_twos_frames_and_not_in_silence():
+    song = studio_song(UNSEEN, 12, 124, "house", RATE)
+    samples = np.pad(song.samples, (4 * RATE, 0))
+    features, sure = tracked_features(samples, RATE)
+    flags = np.flatnonzero(features[:, BEAT])
+    taught = find_beats(onset_envelope(spectrum.log_mel(resample(samples, RATE, spectrum.RATE))))
+    assert sure and features.shape == (16 * 30, 54) and flags[0] == round(30 * (4 + song.beats[0]))
+    assert len(flags) == len(song.beats) and misses(flags, taught).max() <= 1
+    assert not tracked_features(0 * samples, RATE)[0].any()
+
+
+def test_a_dancers_tempo_need_only_be_near():
+    features, _ = tracked_features(studio_song(UNSEEN, 20, 124, "house", RATE).samples, RATE, tempo=60)
+    assert 60 * 30 / np.diff(np.flatnonzero(features[:, BEAT])).mean() == pytest.approx(62, abs=0.3)
