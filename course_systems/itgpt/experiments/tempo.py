@@ -68,10 +68,11 @@ def _known(song: Song, samples: np.ndarray) -> Known:
 def played(song: Known, speed: Callable[[np.ndarray, float], np.ndarray]) -> Known:
     """The song as a turntable of changing speed would play it."""
     clock = np.arange(len(song.samples)) / RATE
-    reached = np.cumsum(speed(clock, clock[-1])) / RATE
+    played_clock = np.arange(2 * len(clock)) / RATE  # a slowed song lasts longer
+    reached = np.cumsum(speed(played_clock, clock[-1])) / RATE
     reached = reached[reached < clock[-1]]
     samples = np.interp(reached, clock, song.samples).astype(np.float32)
-    return song._replace(samples=samples, beats=np.interp(song.beats, reached, clock[: len(reached)]))
+    return song._replace(samples=samples, beats=np.interp(song.beats, reached, played_clock[: len(reached)]))
 
 
 def shared(found: np.ndarray, true: np.ndarray) -> float:
