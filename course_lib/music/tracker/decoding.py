@@ -10,6 +10,7 @@ from course_lib.music.tracker.bars import between_the_beats, find_bars, opening_
 from course_lib.music.tracker.evidence import Evidence, at, evidence_of, gains, midpoints
 from course_lib.music.tracker.moving import follow_beats, parts_of, smoothed
 from course_lib.music.tracker.network import BEAT, OFF_BEAT, BeatNetwork, activations, shipped_network
+from course_lib.music.tracker.octave import in_its_octave
 from course_lib.music.tracker.steady import Grid, best_grid, synchronised
 
 TEMPOS = (48.0, 240.0)  # beats per minute; any other tempo has a half or a double in this range
@@ -44,6 +45,7 @@ def decode(chances: np.ndarray, flux: np.ndarray, opening: float, tempos: tuple[
     evidence, seconds, given = evidence_of(chances), len(chances) / FPS, tempos[0] == tempos[1]
     grid, followed = best_grid(evidence, 0, seconds, tempos), follow_beats(evidence, tempos)
     if given or _will_do(grid, followed, evidence.either_way()):
+        grid = in_its_octave(grid, evidence, flux, tempos)
         period = 60 / grid.bpm
         if between_the_beats(grid.between(-period, seconds + period), chances, opening):
             grid = grid.off_beats()

@@ -9,7 +9,8 @@ from course_lib.music.features import BEAT, tracked_features
 from course_lib.music.studio import studio_song
 from course_lib.music.synth.random_songs import random_babble, random_song
 from course_lib.music.three_windows import RATE, standardised, three_window_mel
-from course_lib.music.tracker import network, track
+from course_lib.music.tracker import TEMPOS, network, track
+from course_lib.music.tracker.decoding import decode
 
 UNSEEN = 1_000_000  # training takes its seeds from 0 up
 
@@ -101,3 +102,14 @@ def test_the_dancers_beats_are_on_chapter_twos_frames_and_not_in_silence():
 def test_a_dancers_tempo_need_only_be_near():
     features, _ = tracked_features(studio_song(UNSEEN, 20, 124, "house", RATE).samples, RATE, tempo=60)
     assert 60 * 30 / np.diff(np.flatnonzero(features[:, BEAT])).mean() == pytest.approx(62, abs=0.3)
+
+
+@pytest.mark.parametrize(("hits_a_second", "bpm"), [(100 / 30, 100), (200 / 30, 200)])
+def test_where_the_network_wavers_between_two_octaves_the_hits_decide(hits_a_second, bpm):
+    def pulses(a_second, late=0.0):
+        beats = (np.arange(3000) / 100 - late) * a_second
+        return np.exp(-0.5 * ((beats - beats.round()) / a_second / 0.015) ** 2)
+
+    first, second, between = pulses(100 / 60), pulses(100 / 60, 0.3), pulses(200 / 60, 0.15)
+    chances = np.stack([first + 0.4 * second, 0 * first, 0.6 * second + 0.4 * between], axis=1)
+    assert decode(chances, pulses(hits_a_second, -0.005), np.nan, TEMPOS).bpm == pytest.approx(bpm, abs=0.1)

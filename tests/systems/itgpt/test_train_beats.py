@@ -23,6 +23,7 @@ def test_a_run_is_kept_and_can_track(tmp_path):
     loaded = load_network(tmp_path / "run")
     assert 0 < history[-1]["validation"] <= 1
     assert all(
-        torch.allclose(tensor, loaded.state_dict()[name], atol=1e-3) for name, tensor in network.state_dict().items()
+        torch.allclose(tensor, loaded.state_dict()[name], atol=1e-3)
+        for name, tensor in network.state_dict().items()
     )
     assert len(track(np.zeros((300, 80, 3), np.float16), network=loaded).times) >= 2
