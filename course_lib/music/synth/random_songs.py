@@ -114,7 +114,7 @@ def random_clicks(seed: int, seconds: float, rate: int) -> RandomSong:
         np.arange(rng.uniform(0, 1.5), seconds, 60 / log_uniform(rng, 48, 215)),
         rng.choice([0, 3, 4]),
     )
-    voice, pitch = draw_voice(rng, rate, 0.001), rng.integers(70, 96)
+    voice, pitch = draw_voice(rng, rate, 0.001), int(rng.integers(70, 96))
     click = (
         voice(pitch, 0.01) if rng.random() < 0.5 else draw_kit(rng, rate)[rng.choice(["kick", "tom", "hat"])]
     )
@@ -139,7 +139,7 @@ def random_babble(seed: int, seconds: float, rate: int) -> RandomSong:
     voice, kit, pitch = draw_voice(rng, rate, 0.01), list(draw_kit(rng, rate).values()), rng.uniform(42, 60)
     kinds = (
         lambda gap: syllable(rng, pitch + rng.normal(0, 2), min(gap, 0.3), rate),
-        lambda gap: voice(rng.integers(45, 85), round(2 * gap, 1)),
+        lambda gap: voice(int(rng.integers(45, 85)), round(2 * gap, 1)),
         lambda gap: kit[rng.integers(len(kit))],
         lambda gap: np.zeros(1),
     )
@@ -179,7 +179,7 @@ def _pitched_parts(
     rng: np.random.Generator, bar: int, length: int, sixteenth: float, rate: int
 ) -> list[tuple[float, Sounds]]:
     """The bass, and then some of: held chords, struck chords, an arpeggio, a tune and a singer. Each has its level."""
-    harmony = Harmony(rng.integers(12), (MAJOR, MINOR)[rng.integers(2)], tuple(rng.integers(7, size=4)))
+    harmony = Harmony(int(rng.integers(12)), (MAJOR, MINOR)[rng.integers(2)], tuple(rng.integers(7, size=4)))
     lasts = bar * rng.choice([1, 2, 0.5 if bar == 16 else 1], p=[0.65, 0.22, 0.13])  # each chord
     early = rng.choice([0, 2], p=[0.8, 0.2])  # sixteenths by which every other chord is pushed ahead
 
@@ -198,23 +198,26 @@ def _pitched_parts(
             yield at, voice(chord(at, lowest)[member % 3] + 12 * (member // 3), seconds)
 
     def chords(pattern: str, attack: float) -> Sounds:
-        voice, lowest = draw_voice(rng, rate, attack), rng.integers(48, 66)
+        voice, lowest = draw_voice(rng, rate, attack), int(rng.integers(48, 66))
         return (
-            (at, sum(voice(pitch, seconds) for pitch in chord(at, lowest))) for at, seconds in notes(pattern)
+            (at, np.sum([voice(pitch, seconds) for pitch in chord(at, lowest)], axis=0))
+            for at, seconds in notes(pattern)
         )
 
     def singer() -> Sounds:
-        lowest = rng.integers(45, 65)
+        lowest = int(rng.integers(45, 65))
         for at, seconds in notes(rng.choice(["x-x-", "x.x.", "-.x-"])):
             late = np.zeros(rng.integers(rate // 30))
             yield at, np.append(late, syllable(rng, rng.choice(chord(at, lowest)), seconds + 0.05, rate))
 
-    bass = line(rng.choice(FIGURES), rng.integers(28, 40), np.append(0, rng.choice([0, 0, 0, 2, 3], 3)))
+    bass = line(rng.choice(FIGURES), int(rng.integers(28, 40)), np.append(0, rng.choice([0, 0, 0, 2, 3], 3)))
     others = [
         chords(FIGURES[0], log_uniform(rng, 0.005, 0.3)),
         chords(rng.choice(FIGURES), log_uniform(rng, 0.002, 0.02)),
-        line(rng.choice(["X", "X."]), rng.integers(55, 72), rng.integers(6, size=rng.choice([3, 4, 6, 8]))),
-        line(rng.choice(FIGURES[-9:]), rng.integers(60, 76), rng.integers(5, size=23)),
+        line(
+            rng.choice(["X", "X."]), int(rng.integers(55, 72)), rng.integers(6, size=rng.choice([3, 4, 6, 8]))
+        ),
+        line(rng.choice(FIGURES[-9:]), int(rng.integers(60, 76)), rng.integers(5, size=23)),
         singer(),
     ]
     chosen = [others[index] for index in rng.permutation(len(others))[: rng.integers(2, 6)]]

@@ -68,9 +68,9 @@ def synthetic_song(seed: int) -> RandomSong:
         song = studio_song(seed, SECONDS, None, list(STYLES)[seed % len(STYLES)], RATE)
         return RandomSong(song.samples, song.beats, BAR)
     if seed % 25 == 5:  # in silence, a codec's artefacts are as plain as the beeps
-        song = random_beeps(seed, SECONDS, RATE)
-        ogg = io.BytesIO(encode_audio(song.samples, RATE, "ogg"))
-        return song._replace(samples=soundfile.read(ogg, dtype="float32")[0])
+        beeps = random_beeps(seed, SECONDS, RATE)
+        ogg = io.BytesIO(encode_audio(beeps.samples, RATE, "ogg"))
+        return beeps._replace(samples=soundfile.read(ogg, dtype="float32")[0])
     return random_song(seed, SECONDS, RATE)
 
 
