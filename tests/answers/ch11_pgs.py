@@ -47,6 +47,7 @@ ANSWERS = {
         ),
         Wrong(
             "",
+            "from course_systems.pfm_hr.pgs.by_hand import full_jacobian\n"
             "with torch.enable_grad():\n    return (full_jacobian(denoiser, z, t) @ direction[..., None])[..., 0]",
             "never build J",
         ),

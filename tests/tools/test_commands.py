@@ -106,7 +106,7 @@ def test_fps_overrides_the_header_and_the_output_states_it(course, couple):
 )
 def test_duet_refuses_clearly_and_writes_nothing(course, couple, tmp_path, change, options, cause):
     (tmp_path / "bad.bvh").write_text(change((tmp_path / "leader.bvh").read_text()))
-    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    before = {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()}
     status, _, errors = course("duet", "bad.bvh", "--out", "f.bvh", *options)
     assert status == 1 and cause in errors.splitlines()[-1]
-    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    assert {path: path.read_bytes() for path in tmp_path.iterdir() if path.is_file()} == before

@@ -22,9 +22,8 @@ def run(monkeypatch):
         exec(cell, names)
         return names
 
-    run(
-        "from course_lib.classroom import *\nfrom course_systems.reactdance.quantisers import *\nbegin('04_fsq')"
-    )
+    run("from course_lib.classroom import *\nfrom course_systems.reactdance.quantisers.fsq import *")
+    run("begin('04_fsq')")
     yield run
     for exercise in EXERCISES.values():
         exercise.answer = None
