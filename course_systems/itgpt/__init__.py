@@ -23,6 +23,8 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "features.spectrogram": ["analyse"],
         "generate.arrows": ["choose_arrows"],
         "generate.charts": ["make_charts"],
+        "guided.charts": ["more_charts"],
+        "guided.model": ["Guide", "load_guide"],
         "metrics.placement": [
             "best_threshold",
             "placed",

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from course_systems.itgpt.chart import Chart, Timing
 
 SONG_SUFFIXES = ".aac .aif .aiff .flac .m4a .mkv .mov .mp3 .mp4 .oga .ogg .opus .wav .webm .wma".split()  # noqa: SIM905
+SIMFILE_SUFFIXES = (".sm", ".ssc")
 
 
 class ManyMeters(TyperCommand):
@@ -41,33 +42,46 @@ class Request(NamedTuple):
     seed: int
     placement: Path | None
     selection: Path | None
+    guide: Path | None
     overwrite: bool
     crossovers: bool
+
+    @property
+    def made_by(self) -> str:
+        return "ITGPT with own weights" if self.placement or self.selection or self.guide else "ITGPT"
 
 
 def chart(
     song: Annotated[
         Path,
-        typer.Argument(metavar="SONG", help="A song or a video that FFmpeg reads, or a folder of songs."),
+        typer.Argument(
+            metavar="SONG",
+            help="A song or a video that FFmpeg reads; an .sm, an .ssc or a song's folder, to add charts to; "
+            "or a folder of either kind of song.",
+        ),
     ],
     meter: Annotated[
-        list[int], typer.Option(metavar="N...", help="A difficulty from 1 to 20 for each chart.")
+        list[int],
+        typer.Option(
+            metavar="N...", help="A difficulty for each chart: 1 to 20, or on a simfile's own scale."
+        ),
     ],
     out: Annotated[Path, typer.Option(help="The song folder to write; for a folder of songs, the pack.")],
-    bpm: Annotated[float | None, typer.Option(help="The tempo, if you know it.")] = None,
+    bpm: Annotated[float | None, typer.Option(help="The tempo of audio, if you know it.")] = None,
     offset: Annotated[
         float | None, typer.Option(help="As in #OFFSET: minus the seconds to beat 0. Needs --bpm.")
     ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32, help="Another seed gives other arrows.")] = 0,
     placement: Annotated[Path | None, typer.Option(help="A placement run's model.safetensors.")] = None,
     selection: Annotated[Path | None, typer.Option(help="A selection run's model.safetensors.")] = None,
+    guide: Annotated[Path | None, typer.Option(help="A guide run's model.safetensors.")] = None,
     overwrite: Overwrite = False,
     crossovers: Annotated[bool, typer.Option(help="Let hard charts cross one foot over the other.")] = True,
 ) -> None:
-    """Write step charts for a song: a folder for StepMania or ITGmania, with a preview to play in a browser."""
-    request = Request(sorted(set(meter)), bpm, offset, seed, placement, selection, overwrite, crossovers)
-    _check_options(request)
-    if not song.is_dir():
+    """Write step charts for a song, or more for a simfile: a folder for StepMania or ITGmania, with a preview."""
+    meters = sorted(set(meter))
+    request = Request(meters, bpm, offset, seed, placement, selection, guide, overwrite, crossovers)
+    if _has_charts(song) or not song.is_dir():
         _chart_song(song, out, request)
         return
     if bpm is not None:
@@ -75,7 +89,8 @@ def chart(
             f"{song}: is a folder, and --bpm is for one song. Leave it out, or chart that song alone."
         )
     _check_folder(out, overwrite)
-    folders, failed = _song_folders(song, out), 0
+    folders, failed = _song_folders(song, out) or _charted_folders(song, out), 0
+    _check_options(request, next(iter(folders)))
     for file, folder in folders.items():
         try:
             _chart_song(file, folder, request)
@@ -98,28 +113,61 @@ def _song_folders(songs: Path, pack: Path) -> dict[Path, Path]:
             taken, name = {folder.name.casefold() for folder in folders.values()}, plain_name(file.stem)
             names = itertools.chain([name], (f"{name} ({number})" for number in itertools.count(2)))
             folders[file] = pack / next(one for one in names if one.casefold() not in taken)
-    if not folders:
-        raise CourseError(f"{songs}: holds no song. Give a song, or a folder of files such as .mp3 and .ogg.")
     return folders
 
 
+def _charted_folders(pack: Path, out: Path) -> dict[Path, Path]:
+    """For each song's folder in a pack, its place in the new pack."""
+    from course_systems.itgpt.simfiles.folders import song_folders
+
+    if pack.resolve().is_relative_to(out.resolve()):
+        raise CourseError(
+            f"{out}: holds the artist's own pack, which is never changed. Choose another --out."
+        )
+    songs = [folder for folder in song_folders(pack) if not folder.resolve().is_relative_to(out.resolve())]
+    if not songs:
+        raise CourseError(
+            f"{pack}: holds no song. Give a song, a folder of files such as .mp3 and .ogg, or a pack of simfiles."
+        )
+    return {folder: out / folder.relative_to(pack) for folder in songs}
+
+
+def _has_charts(song: Path) -> bool:
+    """Whether `song` is a simfile, or a folder with one."""
+    names = [path for path in song.iterdir() if not path.name.startswith("._")] if song.is_dir() else [song]
+    return any(path.suffix.lower() in SIMFILE_SUFFIXES for path in names)
+
+
 def _chart_song(song: Path, out: Path, request: Request) -> None:
+    _check_options(request, song)
+    if _has_charts(song) and out.resolve() == (song if song.is_dir() else song.parent).resolve():
+        raise CourseError(f"{out}: is the artist's own folder, which is never changed. Choose another --out.")
+
     from course_systems.itgpt.simfiles.output_folder import PREVIEW
     from course_tools.cli.outputs import claimed
 
     _check_folder(out, request.overwrite)
     with claimed([out / PREVIEW], request.overwrite):
-        _write_song(song, out, request)
+        if _has_charts(song):
+            from course_tools.cli.chart_simfile import add_charts
+
+            set_aside = add_charts(song, out, request)
+        else:
+            set_aside = _write_song(song, out, request)
+    for path in set_aside:
+        print(f"A file that may be your work was in the way. It is now {path}.")
+    print(f"Wrote {out}. Open {out / PREVIEW} to play.")
 
 
-def _write_song(song: Path, out: Path, request: Request) -> None:
+def _write_song(song: Path, out: Path, request: Request) -> list[Path]:
+    """Chart a song's audio. Returns the new names of the user's files that were in the way."""
     from course_lib.files import read_bytes, refuse_to_overwrite
     from course_lib.music.audio import encode_audio
     from course_systems.itgpt.chart import Song
     from course_systems.itgpt.features import RATE
     from course_systems.itgpt.simfiles import load_song_audio, plain_name, simfile_text, title_and_artist
     from course_systems.itgpt.simfiles.audio import convert_for_game, game_suffix
-    from course_systems.itgpt.simfiles.output_folder import PREVIEW, Writer, write_song_folder
+    from course_systems.itgpt.simfiles.output_folder import Writer, write_song_folder
 
     samples, suffix = load_song_audio(song), game_suffix(song)
     name = plain_name(song.stem)
@@ -133,9 +181,10 @@ def _write_song(song: Path, out: Path, request: Request) -> None:
     from course_systems.itgpt.plots import chart_page  # slow to import, so it comes after the refusals
 
     made = Song(*title_and_artist(song), _make_charts(song, samples, request), music)
-    made_by = "ITGPT with own weights" if request.placement or request.selection else "ITGPT"
     files: dict[str, Writer] = {
-        f"{name}{kind}": functools.partial(Path.write_bytes, data=simfile_text(made, kind, made_by).encode())
+        f"{name}{kind}": functools.partial(
+            Path.write_bytes, data=simfile_text(made, kind, request.made_by).encode()
+        )
         for kind in (".sm", ".ssc")
     }
     if not in_place:
@@ -146,9 +195,7 @@ def _write_song(song: Path, out: Path, request: Request) -> None:
     print(f"{made.title}: {_in_words(made.charts[0].timing)}")
     for one in made.charts:
         print(f"  meter {one.meter:2}: {len(one.ticks)} steps")
-    for path in set_aside:
-        print(f"A file that may be your work was in the way. It is now {path}.")
-    print(f"Wrote {out}. Open {out / PREVIEW} to play.")
+    return set_aside
 
 
 def _make_charts(song: Path, samples: "np.ndarray", request: Request) -> tuple["Chart", ...]:
@@ -181,10 +228,16 @@ def _in_words(timing: "Timing") -> str:
     return f"{min(tempos):.1f} to {max(tempos):.1f} BPM in {len(tempos)} parts, offset {timing.offset:.3f} s"
 
 
-def _check_options(request: Request) -> None:
-    bpm, offset = request.bpm, request.offset
-    if not 1 <= request.meters[0] <= request.meters[-1] <= 20:
-        raise CourseError("--meter takes whole numbers from 1 to 20. Try --meter 2 4 6 8 10.")
+def _check_options(request: Request, song: Path) -> None:
+    bpm, offset, charted = request.bpm, request.offset, _has_charts(song)
+    highest = 30 if charted else 20
+    if not 1 <= request.meters[0] <= request.meters[-1] <= highest:
+        raise CourseError(f"--meter takes whole numbers from 1 to {highest}. Try --meter 2 4 6 8 10.")
+    if charted and (bpm, offset) != (None, None):
+        raise CourseError(
+            f"{song}: has the artist's timing, and --bpm and --offset are for audio alone. "
+            "Leave them out, or give the audio file."
+        )
     if bpm is not None and not 40 <= bpm <= 400:
         raise CourseError("--bpm takes a tempo from 40 to 400. Leave it out to have the tempo found.")
     if offset is not None and (bpm is None or not -600 <= offset <= 600):
@@ -197,6 +250,6 @@ def _check_folder(out: Path, overwrite: bool) -> None:
     if out.exists() and not out.is_dir():
         raise CourseError(f"{out}: is a file, and --out names a folder. Choose another --out.")
     # The games read one simfile from a folder, so a new one would also hide one of another name.
-    simfiles = [path for path in out.glob("*") if path.suffix.lower() in (".sm", ".ssc")]
+    simfiles = [path for path in out.glob("*") if path.suffix.lower() in SIMFILE_SUFFIXES]
     if simfiles and not overwrite:
         raise CourseError(f"{simfiles[0]}: already exists. Choose another --out, or add --overwrite.")

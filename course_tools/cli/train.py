@@ -19,6 +19,7 @@ RECIPES = {
     "placement": "course_systems.itgpt.train_placement",
     "selection": "course_systems.itgpt.train_selection",
     "beats": "course_systems.itgpt.train_beats",
+    "guide": "course_systems.itgpt.train_guide",
     "capstone": "course_systems.capstone.train_capstone",
 }
 

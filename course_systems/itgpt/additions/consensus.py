@@ -17,7 +17,7 @@ PULL = 0.5  # the share of the way, in logits, that a chart is moved towards its
 BUSY = 10  # a meter whose chart steps wherever there is music
 
 
-def usual_pace(meter: int) -> float:
+def usual_pace(meter: float) -> float:
     """Steps a second: a curve through the means of the Club Fantastic training charts."""
     return 0.6 + 0.26 * meter + 0.019 * meter**2
 

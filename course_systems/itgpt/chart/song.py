@@ -1,5 +1,6 @@
 """Charts and songs, and a chart's rhythm as a grid of 48 slots a beat."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -27,6 +28,11 @@ class Chart:
         """The number of beats up to and including that of the last step."""
         return int(self.ticks.max(initial=0)) // SLOTS + 1
 
+    @property
+    def pace(self) -> float:
+        """Steps a second, from the first to the last."""
+        return len(self.ticks) / max(float(np.ptp(self.seconds)), 1.0)
+
 
 @dataclass(frozen=True, eq=False)
 class Song:
@@ -34,6 +40,12 @@ class Song:
     artist: str
     charts: tuple[Chart, ...]  # easiest first
     music: Path | None = None
+
+
+def in_time_with(chart: Chart, others: Iterable[Chart]) -> tuple[Chart, ...]:
+    """Those of `others` whose beats fall where `chart`'s do."""
+    times = chart.timing.beat_times(chart.beats)
+    return tuple(one for one in others if np.abs(one.timing.beat_times(chart.beats) - times).max() < 0.005)
 
 
 @exercise

@@ -11,7 +11,7 @@ import torch
 
 from course_lib.music.audio import load_audio
 from course_lib.training.cache import cached_array, file_state
-from course_systems.itgpt.chart.song import Chart, Song
+from course_systems.itgpt.chart.song import Chart, Song, in_time_with
 from course_systems.itgpt.data.synthetic.audio import perform
 from course_systems.itgpt.features.onsets import audio_lag
 from course_systems.itgpt.features.spectrogram import FPS, RATE, standardised, three_window_mel
@@ -32,7 +32,7 @@ class Take:
 
 def band_take(song: Song, number: int) -> Take:
     """A song with audio that is synthesised from its charts. Each `number` gives another arrangement."""
-    song = replace(song, charts=_in_time(song))
+    song = replace(song, charts=in_time_with(song.charts[-1], song.charts))
     content = b"".join(chart.ticks.tobytes() + chart.tokens.tobytes() for chart in song.charts)
     content += repr((song.charts[-1].timing, number)).encode()
     key = hashlib.sha256(content).digest()
@@ -47,7 +47,7 @@ def recorded_take(song: Song, *other_tracks: Path) -> Take:
 
 
 def aligned_take(song: Song, mel: np.ndarray) -> Take:
-    charts = _in_time(song)
+    charts = in_time_with(song.charts[-1], song.charts)
     lag = audio_lag(mel, np.concatenate([chart.seconds for chart in charts]))
     lag = lag if abs(lag) >= 1 / FPS else 0.0  # less than a frame is left as its author set it
     moved = [replace(c, timing=replace(c.timing, offset=c.timing.offset - lag)) for c in charts]
@@ -61,13 +61,6 @@ def mixed_audio(files: list[Path]) -> np.ndarray:
 
 def any_of(takes: list[Take]) -> Take:
     return takes[int(torch.randint(len(takes), ()))]
-
-
-def _in_time(song: Song) -> tuple[Chart, ...]:
-    """The charts whose beats fall where the hardest chart's do."""
-    beats = song.charts[-1].beats
-    times = song.charts[-1].timing.beat_times(beats)
-    return tuple(c for c in song.charts if np.abs(c.timing.beat_times(beats) - times).max() < 0.005)
 
 
 def cached_spectrogram(key: Any, samples: Callable[[], np.ndarray]) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""`course eval charts`: both networks and the tempo finder on held-out songs, beside their baselines.
+"""`course eval charts`: the networks and the tempo finder on held-out songs, beside their baselines.
 
 Every fixed threshold is the one that did best on the validation songs. "F1" is on the human's beat grid;
 from_audio.py has the protocol of "F1 from audio".
@@ -28,11 +28,13 @@ from course_systems.itgpt.data.packs import pack_takes
 from course_systems.itgpt.data.recordings import recordings
 from course_systems.itgpt.data.takes import Take
 from course_systems.itgpt.experiments.from_audio import Placer, judge_from_audio
+from course_systems.itgpt.experiments.guided import guided_headline, guided_scores
 from course_systems.itgpt.experiments.steady_tempo import judge_tempo, steady_songs
 from course_systems.itgpt.features.spectrogram import analyse
 from course_systems.itgpt.generate.arrows import choose_arrows
 from course_systems.itgpt.generate.charts import make_charts
 from course_systems.itgpt.generate.rhythms import slot_probabilities
+from course_systems.itgpt.guided.model import load_guide
 from course_systems.itgpt.metrics.placement import (
     best_threshold,
     placed,
@@ -61,14 +63,15 @@ def evaluate(
     placers: Mapping[str, Placer] | None = None,
     selectors: Mapping[str, Selector] | None = None,
 ) -> dict[str, Any]:
-    """`weights` may be a run of either recipe; the other network is the shipped one.
+    """`weights` may be a run of any of the three recipes; the other networks are the shipped ones.
 
     `data` is a folder of packs. The default is whatever `weights` were trained on. `model` is the class that they
     were trained in, if that is your own. `placers` and `selectors` are any further methods, each of which gets a row.
     """
-    kind, weights, _, data = open_subject(weights, data, "selection", "placement")
+    kind, weights, _, data = open_subject(weights, data, "selection", "placement", "guide")
     placement = load_placement(weights, model) if kind == "placement" else load_placement()
     selection = load_selection(weights, model) if kind == "selection" else load_selection()
+    guide = load_guide(weights, model) if kind == "guide" else load_guide()
     if peer := ddc.load_weights():
         selectors = {"DDC": functools.partial(ddc.next_step_scores, peer), **(selectors or {})}
     if data is not None:
@@ -80,9 +83,10 @@ def evaluate(
         arrows = judge_selection(
             selection, training, [(take.charts, take.mel) for take in splits["test"]], selectors
         )
-        return {
+        guided = guided_scores(guide, placement, selection, splits["test"])
+        return guided | {
             "songs": {split: len(takes) for split, takes in splits.items()},
-            "scores": _joined(scores, arrows),
+            "scores": _joined(_joined(scores, guided_headline(guided)), arrows),
         }
     training = [chart for song in chart_songs("train") for chart in song.charts]
     networks = {
@@ -100,9 +104,12 @@ def evaluate(
         on_arcade = judge_placement(networks, others, arcade_takes("validation"), arcade)
         scores = _joined(scores, {name: {"F1 arcade": row["F1"]} for name, row in on_arcade.items()})
     by_ear = judge_recordings(placement, training, peer)
+    guided = guided_scores(guide, placement, selection)
+    scores = _joined(_joined(scores, _headline(by_ear)), guided_headline(guided))
     return {
-        "scores": _joined(_joined(scores, _headline(by_ear)), arrows),
+        "scores": _joined(scores, arrows),
         "from audio": by_ear,
+        **guided,
         "accents": judge_accents(placement, selection, heard_takes("test") + arcade),
         "selection on real audio": _with_and_without_audio(selection, heard_takes("test")),
         "tempo": {title: judge_tempo(*song) for title, song in songs.items()},

@@ -12,6 +12,7 @@ from course_systems.itgpt.additions.accents import ACCENTS, accent_bonus
 from course_systems.itgpt.additions.crossovers import Feet
 from course_systems.itgpt.additions.foot_rules import FootRules
 from course_systems.itgpt.additions.frequency_penalty import frequency_penalty
+from course_systems.itgpt.additions.jump_quota import JumpQuota
 from course_systems.itgpt.chart.timing import Timing
 from course_systems.itgpt.chart.tokens import TOKENS
 from course_systems.itgpt.generate.draft import Draft
@@ -35,14 +36,17 @@ def choose_arrows(
     *,
     crossovers: bool = True,
     accents: float = ACCENTS,
+    bonuses: list[Tensor] | None = None,
 ) -> list[np.ndarray]:
     """Tokens for each of `rhythms`, which are arrays of ticks, none empty.
 
-    `accents` is how strictly jumps and holds follow the sound. `cached`, `constrained` and `kind_first` are for study.
+    `accents` is how strictly jumps and holds follow the sound. `bonuses`, one (steps, 256) for each rhythm, are added
+    to the logits in its place. `cached`, `constrained` and `kind_first` are for study.
     """
     draft = Draft(rhythms, timing)
     heard = hear_rhythms(model, rhythms, timing, mel)
     rules, feet = FootRules(rhythms, timing), Feet(rhythms, timing, crossovers, seed)
+    quota = JumpQuota(len(rhythms))
     any_step = (torch.arange(TOKENS) > 0).expand(len(rhythms), -1)
     noise = torch.rand(draft.length, 2, len(rhythms), generator=torch.Generator().manual_seed(seed))
 
@@ -50,8 +54,10 @@ def choose_arrows(
         # The encoder reads a chunk once.
         chunk, sound, real = draft.steps(first, end), heard[:, first:end], draft.real[:, first:end]
         survey = model.survey(sound, chunk.gaps, real)
-        bonus = torch.zeros(*real.shape, 1)
-        if model.accents and mel is not None:
+        bonus = torch.zeros(*real.shape, TOKENS)
+        if bonuses:
+            bonus = pad_sequence(bonuses, batch_first=True)[:, first:end]
+        elif model.accents and mel is not None:
             bonus = accent_bonus(accents * model.accents(sound, chunk.gaps, chunk.place, survey), real)
 
         cache: Cache | None = {} if cached else None
@@ -64,13 +70,14 @@ def choose_arrows(
             logits = frequency_penalty(logits, history)
             allowed = rules.allowed(t, history[:, -1], held) if constrained else any_step
             if kind_first:
-                allowed = of_one_kind(logits, allowed, noise[t, 0])
+                allowed = of_one_kind(logits + quota.correction(), allowed, noise[t, 0])
             if constrained:
                 allowed = feet.restrict(allowed, t)
             tokens = sample_nucleus(repetition_penalty(logits, history), allowed, share, noise[t, 1])
 
             draft.write(t, tokens)
             feet.step(tokens, held, t)
+            quota.step(tokens, bonus[:, t - first])
     return draft.tokens()
 
 

@@ -24,24 +24,20 @@ Writer = Callable[[Path], object]  # writes a file's contents to the path that i
 def write_song_folder(folder: Path, files: Mapping[str, Writer], preview: str, source: Path) -> list[Path]:
     """Write `files` and the `preview`. Returns the new names of the user's files that were in the way.
 
-    `source` is the audio that was charted. It is left alone, even if an earlier run put it there.
+    `source` is the audio or the simfile that was charted. It is left alone, even if an earlier run put it there.
     """
     ours = [path for path in _unchanged_outputs(folder) if not path.samefile(source)]
     with ExitStack() as together:  # nothing changes until every file is whole
         drafts = {}
         for name, write in files.items():
-            drafts[name] = together.enter_context(replacing(folder / name))
-            write(drafts[name])
+            drafts[folder / name] = together.enter_context(replacing(folder / name))
+            write(drafts[folder / name])
 
         # The games read one simfile from a folder, so one of another name is in the way too.
-        in_the_way = {*simfiles_in(folder), *(folder / name for name in files)}
+        in_the_way = {*simfiles_in(folder), *drafts}
         theirs = sorted(path for path in in_the_way if path.is_file() and path not in ours)
-        same = [
-            path for path in theirs if path.name in drafts and filecmp.cmp(path, drafts[path.name], False)
-        ]
-        fingerprints = [
-            _fingerprint(name, draft) for name, draft in drafts.items() if folder / name not in same
-        ]
+        same = [path for path in theirs if path in drafts and filecmp.cmp(path, drafts[path], False)]
+        fingerprints = [_fingerprint(path.name, draft) for path, draft in drafts.items() if path not in same]
         page = preview + RECORD.format(" ".join(fingerprints))
         together.enter_context(replacing(folder / PREVIEW)).write_text(page, encoding="utf-8", newline="\n")
 

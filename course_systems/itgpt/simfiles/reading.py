@@ -6,7 +6,7 @@ import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import charset_normalizer
 import numpy as np
@@ -29,6 +29,18 @@ LONGEST_CHART = 24 * 3600  # seconds
 ENCODINGS = ["utf_8", "cp1252", "cp932", "cp949", "utf_16", "latin_1"]
 
 
+class Simfile(NamedTuple):
+    """A song, with what it takes to add charts to its file."""
+
+    song: Song
+    contents: bytes
+    encoding: str
+    suffix: str  # of the format that the contents are in
+    entries: list[Any]  # each dance-single chart as the `simfile` package holds it, even an empty one
+    entry_of: dict[Chart, Any]  # for each of the song's charts
+    named: str  # the values of its tags, among which are the names of its files, one to a line
+
+
 def read_song(path: Path) -> Song:
     """The four-panel charts of a simfile or a song's folder. A folder's `.ssc` goes before its `.sm`."""
     path = Path(path)
@@ -36,28 +48,36 @@ def read_song(path: Path) -> Song:
         if not (found := simfiles_in(path)):
             raise CourseError(f"{path}: holds no .sm or .ssc file. Give the folder of one song.")
         path = found[0]
-    text = _text(path)
+    return read_simfile(path).song
+
+
+def read_simfile(path: Path) -> Simfile:
+    contents = read_bytes(path)
+    text, encoding = _text(contents)
     strays: list[str] = []  # what the games would pass over
     try:
-        if re.search(r"#NOTEDATA\s*:", text, re.I):
+        suffix = ".ssc" if re.search(r"#NOTEDATA\s*:", text, re.I) else ".sm"
+        if suffix == ".ssc":
             parsed: Any = simfile.SSCSimfile(file=io.StringIO(text), strict=False)
         else:
             parsed = simfile.SMSimfile(file=io.StringIO(_without_short_charts(text, strays)), strict=False)
         singles = [chart for chart in parsed.charts if (chart.stepstype or "").strip() == "dance-single"]
-        charts = [chart for one in singles if len((chart := _chart(parsed, one, strays)).ticks)]
+        entry_of = {chart: one for one in singles if len((chart := _chart(parsed, one, strays)).ticks)}
     except (ValueError, IndexError, KeyError, AssertionError) as error:
         raise CourseError(
             f"{path}: cannot be read as a simfile ({error}). Open it in a step editor and save it again."
         ) from error
-    if not charts:
+    if not entry_of:
         raise CourseError(f"{path}: has no dance-single chart with steps. Give a simfile for four panels.")
     if strays := list(dict.fromkeys(strays)):
         warn(
             f"{path}: skipped {', '.join(strays[:3])}{', and more' * (len(strays) > 3)}. Check it in a step editor."
         )
-    charts.sort(key=lambda chart: chart.meter)
+    charts = sorted(entry_of, key=lambda chart: chart.meter)
     title, artist = (parsed.title or "").strip() or path.stem, (parsed.artist or "").strip()
-    return Song(title, artist, tuple(charts), music_file(path.parent, parsed.music or ""))
+    song = Song(title, artist, tuple(charts), music_file(path.parent, parsed.music or ""))
+    named = [*parsed.values(), *(chart.get("MUSIC") for chart in parsed.charts)]
+    return Simfile(song, contents, encoding, suffix, singles, entry_of, "\n".join(filter(None, named)))
 
 
 def read_pack(folder: Path) -> list[Song]:
@@ -73,9 +93,10 @@ def read_pack(folder: Path) -> list[Song]:
     return songs
 
 
-def _text(path: Path) -> str:
-    decoded = charset_normalizer.from_bytes(read_bytes(path), cp_isolation=ENCODINGS, threshold=math.inf)
-    return str(decoded.best()).replace("\r\n", "\n").replace("\r", "\n").rstrip("\\")
+def _text(contents: bytes) -> tuple[str, str]:
+    """The text, and its encoding."""
+    best = charset_normalizer.from_bytes(contents, cp_isolation=ENCODINGS, threshold=math.inf).best()
+    return str(best).replace("\r\n", "\n").replace("\r", "\n").rstrip("\\"), best.encoding if best else ""
 
 
 def _without_short_charts(text: str, strays: list[str]) -> str:

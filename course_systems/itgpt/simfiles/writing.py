@@ -2,6 +2,7 @@
 
 import math
 import re
+from typing import Any
 
 import numpy as np
 
@@ -59,12 +60,16 @@ def simfile_text(song: Song, suffix: str, made_by: str = "") -> str:
     file.samplestart, file.samplelength = f"{max(song.charts[-1].seconds[-1] / 3, 0):.3f}", "12.000"
     names = difficulty_names([chart.meter for chart in song.charts])
     for chart, name in zip(song.charts, names, strict=True):
-        entry = simfile.sm.SMChart.blank() if suffix == ".sm" else simfile.ssc.SSCChart.blank()
-        entry.stepstype, entry.difficulty, entry.meter = "dance-single", name, str(chart.meter)
-        entry.description = f"{_one_line(made_by) or 'Meter'} {chart.meter}"
-        entry.notes = f"\n{note_text(chart)}\n"
-        file.charts.append(entry)
+        file.charts.append(chart_entry(chart, suffix, name, f"{_one_line(made_by) or 'Meter'} {chart.meter}"))
     return str(file)
+
+
+def chart_entry(chart: Chart, suffix: str, difficulty: str, description: str) -> Any:
+    """A chart as the `simfile` package holds it, for a ".sm" or an ".ssc" file."""
+    entry = simfile.sm.SMChart.blank() if suffix == ".sm" else simfile.ssc.SSCChart.blank()
+    entry.stepstype, entry.difficulty, entry.meter = "dance-single", difficulty, str(chart.meter)
+    entry.description, entry.notes = description, f"\n{note_text(chart)}\n"
+    return entry
 
 
 def plain_name(name: str) -> str:
