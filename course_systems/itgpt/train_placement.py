@@ -32,7 +32,7 @@ from course_systems.itgpt.placement.sizes import PlacementSizes
 class Settings(LoopSettings):
     """The defaults made the shipped weights."""
 
-    steps: Count = 2000  # with 6,000, validation was at its best at step 2,000, and no better
+    steps: Count = 2000
     batch: Count = 3
     learning_rate: Positive = 3e-3
     weight_decay: NonNegative = 0.1

@@ -13,7 +13,12 @@ if TYPE_CHECKING:
     from course_systems.itgpt.placement.model import Placement
 
 SHARPNESS = 8.0  # the higher, the more alike two bars must sound to count
-PULL = 0.5  # the share of the way, in logits, that a chart is moved towards its meter's usual number of steps
+SPREAD = 0.4  # of the log of a meter, from one artist to another
+HIGHEST = 15  # the meters above it get no say unless they are asked for
+LEAN = 0.2  # added to the logits, since F1 is highest if a doubtful step is taken
+PULL = (
+    0.25  # the share of the way, in logits, that a chart is moved towards its meter's usual number of steps
+)
 BUSY = 10  # a meter whose chart steps wherever there is music
 
 
@@ -24,19 +29,29 @@ def usual_pace(meter: float) -> float:
 
 def consensus(model: "Placement", audio: Tensor, meters: Sequence[int], bpm: float) -> Tensor:
     """Probabilities (M, T, 48) for one song's `audio` (1, T, 32, 80, 3), at each of `meters`."""
-    # Authors disagree about a meter by one or so, so the meters on each side get a say.
-    asked = sorted({BUSY} | {meter + step for meter in meters for step in (-1, 0, 1)})
-    logits = model(audio, torch.tensor([asked]), torch.tensor([bpm]))[0]
-    each = dict(zip(asked, logits.sigmoid(), strict=True))
-    chances = torch.stack([(each[m - 1] + each[m] + each[m + 1]) / 3 for m in meters])
+    asked = torch.arange(1, max(HIGHEST, *meters) + 1)
+    each = model(audio, asked[None], torch.tensor([bpm]))[0].sigmoid()  # (asked, T, 48)
+    weights = torch.stack([what_a_meter_may_mean(meter, asked) for meter in meters])
+    chances = torch.einsum("ma,ats->mts", weights, each)
 
     chances = average_similar_bars(chances, model.listen(audio)[0])
 
-    beats_of_music = int((each[BUSY].sum(dim=1) > model.threshold).sum())
+    beats_of_music = int((each[BUSY - 1].sum(dim=1) > model.threshold).sum())
     seconds = beats_of_music * 60 / bpm
     usual_counts = [round(usual_pace(meter) * seconds) for meter in meters]
     pairs = zip(chances, usual_counts, strict=True)
-    return torch.stack([pull_towards_count(chart, count, model.threshold) for chart, count in pairs])
+    pulled = torch.stack([pull_towards_count(chart, count, model.threshold) for chart, count in pairs])
+    return (pulled.logit() + LEAN).sigmoid()
+
+
+def what_a_meter_may_mean(meter: int, asked: Tensor) -> Tensor:
+    """The probability (asked,) that an artist's `meter` is each of the training charts' meters `asked`.
+
+    Artists' scales differ by a factor, so it is log-normal.
+    """
+    distance = ((asked + 1) / (meter + 1)).log() / SPREAD
+    density = (-(distance**2) / 2).exp() / (asked + 1) * (asked <= max(HIGHEST, meter))
+    return density / density.sum()
 
 
 def average_similar_bars(chances: Tensor, heard: Tensor) -> Tensor:

@@ -29,6 +29,7 @@ from course_systems.itgpt.data.recordings import recordings
 from course_systems.itgpt.data.takes import Take
 from course_systems.itgpt.experiments.from_audio import Placer, judge_from_audio
 from course_systems.itgpt.experiments.guided import guided_headline, guided_scores
+from course_systems.itgpt.experiments.other_scales import judge_other_scales
 from course_systems.itgpt.experiments.steady_tempo import judge_tempo, steady_songs
 from course_systems.itgpt.features.spectrogram import analyse
 from course_systems.itgpt.generate.arrows import choose_arrows
@@ -110,6 +111,7 @@ def evaluate(
         "scores": _joined(scores, arrows),
         "from audio": by_ear,
         **guided,
+        "other scales": judge_other_scales(placement, heard_takes("test") + arcade),
         "accents": judge_accents(placement, selection, heard_takes("test") + arcade),
         "selection on real audio": _with_and_without_audio(selection, heard_takes("test")),
         "tempo": {title: judge_tempo(*song) for title, song in songs.items()},

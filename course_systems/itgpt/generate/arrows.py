@@ -64,7 +64,8 @@ def choose_arrows(
         for t in range(new, end):
             # The decoder is given only the steps that its cache does not hold.
             unread = draft.steps(first + cached_steps(cache), t + 1)
-            logits = model(unread, survey, cache)[:, -1, 0] + bonus[:, t - first]  # (B, 256)
+            ahead = model(unread, survey, cache)[:, -1]  # the newest step's heads, of which 0 is for itself
+            logits = ahead[:, 0] + bonus[:, t - first]  # (B, 256)
 
             history, held = draft.previous[:, : t + 1], draft.held[:, t]
             logits = frequency_penalty(logits, history)

@@ -5,7 +5,11 @@ import pytest
 import torch
 
 from course_systems.itgpt import train_placement, train_selection
-from course_systems.itgpt.additions.consensus import average_similar_bars, pull_towards_count
+from course_systems.itgpt.additions.consensus import (
+    average_similar_bars,
+    pull_towards_count,
+    what_a_meter_may_mean,
+)
 from course_systems.itgpt.additions.frequency_penalty import frequency_penalty
 from course_systems.itgpt.additions.repetition import chart_repetition_prior, repetition_prior, rhythm_clues
 from course_systems.itgpt.additions.stance import stances_before
@@ -67,9 +71,9 @@ def test_bars_that_sound_alike_share_their_steps():
     assert torch.allclose(bars[[0, 3]], (chances[0] + chances[3]) / 2, atol=1e-3)
 
 
-def test_a_chart_is_pulled_half_way_to_its_usual_number_of_steps():
+def test_a_chart_is_pulled_a_quarter_of_the_way_to_its_usual_number_of_steps():
     chances = (torch.arange(-47.75, 48) / 10).sigmoid().view(2, 48)
-    assert [int((pull_towards_count(chances, steps, 0.5) > 0.5).sum()) for steps in (8, 88)] == [28, 68]
+    assert [int((pull_towards_count(chances, steps, 0.5) > 0.5).sum()) for steps in (8, 88)] == [38, 58]
 
 
 def test_the_diagnostic_knows_near_from_far_and_reaches_the_logits():
@@ -225,7 +229,12 @@ def test_the_shipped_network_writes_jumps_and_holds_but_not_only_those():
 
 
 def test_no_jump_comes_before_the_last_has_landed(untrained):
-    fast, slow = (
-        JUMPS[t] for t in choose_arrows(untrained, [12 * np.arange(60), 96 * np.arange(60)], steady(120))
-    )
+    rhythms, for_jumps = [12 * np.arange(60), 96 * np.arange(60)], [5.0 * JUMPS.expand(60, -1)] * 2
+    fast, slow = (JUMPS[t] for t in choose_arrows(untrained, rhythms, steady(120), bonuses=for_jumps))
     assert fast.any() and not (fast[1:] & fast[:-1]).any() and (slow[1:] & slow[:-1]).any()
+
+
+def test_a_meter_may_mean_its_neighbours_whatever_else_is_asked_for():
+    few, many = (what_a_meter_may_mean(6, torch.arange(1, top + 1)) for top in (15, 20))
+    assert float(few.sum()) == pytest.approx(1) and torch.allclose(few, many[:15])
+    assert few[:5].sum() < 0.5 < few[:6].sum() and few[9] > 0.03 > few[0]
