@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 @dataclass
 class _Training:
     loop: greenlet  # a call stack of its own, which can be left and returned to
-    begun_with: list[Any]  # its models, and the answers that were in use
+    begun_with: list[Any]  # its models and numbers, and the answers that were in use
     steps: int = 0
     random_state: tuple[Tensor, Any] | None = None  # torch's and NumPy's, while it is suspended
 
@@ -31,10 +31,10 @@ _suspended: dict[str, _Training] = {}  # by the text of the cell
 def resumable(train: Callable[..., Result], *arguments: Any) -> Result:
     """`train(*arguments)`. If it is interrupted, running its cell again goes on, with the optimiser as it was.
 
-    It starts afresh if the cell, one of the answers or a model among the `arguments` has been replaced since.
+    It starts afresh if the cell, one of the answers, or a model or a number among the `arguments` has changed since.
     """
     cell = "".join(cells_so_far()[-1:])
-    begun_with: list[Any] = [argument for argument in arguments if isinstance(argument, nn.Module)]
+    begun_with: list[Any] = [one for one in arguments if isinstance(one, nn.Module | int | float)]
     begun_with += [entry.answer for entry in EXERCISES.values() if entry.answer]
     training = _suspended.pop(cell, None)
     if training and training.random_state and training.begun_with == begun_with:
@@ -43,7 +43,7 @@ def resumable(train: Callable[..., Result], *arguments: Any) -> Result:
         np.random.set_state(training.random_state[1])
     else:
         if training:
-            print("A model or an answer has changed since the interrupt, so this training starts at step 0.")
+            print("A model, a number or an answer has changed since the interrupt, so this starts at step 0.")
         training = _Training(greenlet(lambda: train(*arguments)), begun_with)
     result = _until_interrupted(training)
     if training.loop.dead:

@@ -59,6 +59,13 @@ def test_a_new_model_starts_at_step_0(cell):
     assert cell(TRAIN)["ran"] == list(range(10))
 
 
+def test_a_length_that_another_cell_has_changed_is_not_ignored(cell):
+    cell(f"{SET_UP}\n{NEW_MODEL}\ninterrupts, STEPS = [3], 10")
+    interrupted(cell, "resumable(train, model, STEPS)")
+    cell("interrupts, STEPS, ran = [], 5, []")
+    assert cell("resumable(train, model, STEPS)")["ran"] == list(range(5))
+
+
 def test_two_trainings_each_keep_their_place(cell):
     cell(f"{SET_UP}\n{NEW_MODEL}\nother, interrupts = torch.nn.Linear(2, 1), [3, 5]")
     interrupted(cell)
