@@ -10,7 +10,7 @@ from pathlib import Path
 
 from course_tools.grading.grade_book import KEY, REPEAT, WRITTEN, cells_of
 from course_tools.grading.journal import in_book_order, read_journal
-from course_tools.grading.marks import Marks
+from course_tools.grading.marks import OK, Marks
 from course_tools.grading.places import Places
 from course_tools.grading.spreadsheet import Row, plain, read_table
 
@@ -75,14 +75,15 @@ def audit(book: Path, entries: list[Marks]) -> Audit:
 
 def edited_projects(ranking: Path, rows: list[Marks]) -> list[str]:
     """What the projects' book says that `rows` do not. It is written afresh from them."""
-    steps = {(_text(one.submission), one.chapter): len(one.project["steps"]) for one in rows if one.project}
+    earned = {(_text(one.submission), one.chapter): one.model_score for one in rows}
     listed = read_table(ranking, [["submission", "score"]], "a grade book") if ranking.exists() else []
     return [
-        f"{row['submission']}: its project had {row['score']} in {ranking}, and has {earned}, which its model earned."
+        f"{row['submission']}: its project had {row['score']} in {ranking}, and has "
+        + ("no score." if earned[key] is None else f"{earned[key]}, which its model earned.")
         for row in listed
-        if (earned := steps.get((_text(row["submission"]), row["chapter"]))) is not None
+        if (key := (_text(row["submission"]), row["chapter"])) in earned
         and row["score"]
-        and not _same(row["score"], earned)
+        and not _same(row["score"], str(earned[key]))
     ]
 
 
@@ -91,6 +92,8 @@ def _differences(row: Row, marks: Marks) -> list[str]:
     for column in row.headings:
         said, known = REPEAT.sub("", row[column]), cells.get(plain(column), "")
         typed = _is_written(column) and plain(column) in cells
+        if plain(column) == "score" and marks.status != OK and _same(said, 0):
+            continue  # as earlier releases wrote no score
         if not (plain(column) in map(plain, _DERIVED) or typed or _same(said, known)):
             spelled = known if isinstance(known, str) else f"{known:g}"
             found.append(f"its {column} is {said or 'empty'}, where the journal has {spelled or 'nothing'}")

@@ -62,7 +62,7 @@ class Batch:
         remaining = []
         for one, old in pairs:
             unchanged = old is not None and old.digest == digest(one)
-            if not old or not unchanged or self._is_stale(old) or old.status.startswith(NOT_GRADED):
+            if not old or not unchanged or self._is_stale(old) or old.overall_status.startswith(NOT_GRADED):
                 remaining.append(one)
             if old:
                 sender = one.sender if one.sender.known else old.sender
@@ -175,7 +175,7 @@ class Batch:
 
     def _take(self, marks: Marks) -> None:
         old = next((old for old in self.rows if old.origin == marks.origin), None)
-        if old and old.status == OK and marks.status != OK:
+        if old and _has_less(marks, old):
             self.spared.append(marks)
             return
         if old:
@@ -213,6 +213,13 @@ class Batch:
             if name in shown and not (self.places.pictures / name).exists():
                 with replacing(self.places.pictures / name) as scratch:
                     scratch.write_bytes(content)
+
+
+def _has_less(new: Marks, old: Marks) -> bool:
+    """Whether `new` would put no mark in the place of a mark, for the code or for a project's model."""
+    if new.status != OK:
+        return old.status == OK
+    return new.overall_status != OK and bool(old.model_score)
 
 
 def _settings_of(conditions: Conditions) -> dict[str, Any]:

@@ -26,7 +26,7 @@ def change(old: Marks, new: Marks) -> str:
 
 
 def _figures(marks: Marks) -> str:
-    project = f" and {len(marks.project['steps'])} for its model" if marks.project else ""
+    project = "" if marks.model_score is None else f" and {marks.model_score} for its model"
     return f"{marks.score:g} of {marks.max_score:g}{project}"
 
 

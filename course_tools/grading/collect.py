@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
+from course_lib.classroom.saved import SET_ASIDE
 from course_lib.errors import CourseError
 from course_systems.projects import PROJECTS, entries
 from course_tools.grading.gradescope_export import with_submitters
@@ -76,12 +77,19 @@ def _with_weights(found: list[Submission]) -> list[Submission]:
         for notebook in _owners(file, notebooks):
             own[id(notebook)].append(file)
     taken, joined = {id(file) for some in own.values() for file in some}, []
+    strays = {
+        (entries.chapter_of(file.content), file.sender): file.name
+        for file in files
+        if id(file) not in taken and PurePosixPath(file.origin).parent.name != SET_ASIDE
+    }
     for one in found:
         if one.work and own.get(id(one)):
             weights = entries.newest(
                 one.work.chapter, one.work.weights, [file.content for file in own[id(one)]]
             )
             joined.append(replace(one, work=replace(one.work, weights=weights)))
+        elif one.work and (stray := strays.get((one.work.chapter, one.sender))):
+            joined.append(replace(one, work=replace(one.work, stray_weights=stray)))
         elif id(one) not in taken:
             joined.append(one)
     return joined

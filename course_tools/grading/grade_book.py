@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping
 
-from course_tools.grading.marks import NOT_GRADED, Marks
+from course_tools.grading.marks import OK, Marks
 from course_tools.grading.spreadsheet import as_csv
 
 FORMAT_VERSION = 1
@@ -40,7 +40,7 @@ def cells_of(marks: Marks) -> dict[str, str | float]:
     return {
         "submission": marks.submission,
         "chapter": marks.chapter,
-        "score": "" if marks.status.startswith(NOT_GRADED) else marks.score,
+        "score": marks.score if marks.status == OK else "",
         "max_score": marks.max_score,
         "status": marks.status,
         **marks.points,

@@ -89,6 +89,16 @@ class Marks:
         return sum(outcome.earned for outcome in self.outcomes)
 
     @property
+    def overall_status(self) -> str:
+        """Why its code or its model has no score, or else OK."""
+        return self.project.get("status", self.status)
+
+    @property
+    def model_score(self) -> int | None:
+        """The marks that a project's model has earned, if they are known."""
+        return len(self.project["steps"]) if self.project and self.overall_status == OK else None
+
+    @property
     def share(self) -> float:
         """Its score as a part of what it was set, by which the notebooks of two releases compare."""
         return self.score / self.max_score if self.max_score else 0

@@ -14,7 +14,7 @@ from course_tools.grading.reading import Work
 from course_tools.grading.runner import SandboxRunner, Stopped
 from course_tools.grading.spreadsheet import as_csv
 
-NEWER = "a newer version of the course wrote its weights. Upgrade the course, and grade it again"
+NEWER = "a newer version of the course wrote its weights. Upgrade the course."
 
 
 def mark_project(
@@ -22,7 +22,8 @@ def mark_project(
 ) -> dict[str, Any]:
     """Its "figure", the "steps" that it reaches, how many are "possible", and any "problem".
 
-    Only a figure that counts has a "merit", which is higher for a better one.
+    Only a figure that counts has a "merit", which is higher for a better one. A "status" says why the mark is
+    not known.
     """
     from course_systems.projects.migrations import as_it_was_set
     from course_systems.projects.performing import DidNotRun
@@ -53,7 +54,9 @@ def mark_project(
         except CourseError:
             raise DidNotRun("its output could not be read.") from None
 
-    if problem := _unfit(work, failed):
+    if status := _unread(work):
+        mark = Mark(steps_for(project), problem="its weights could not be read")
+    elif problem := _unfit(work, failed):
         mark = Mark(steps_for(project), problem=problem)
     else:
         entry = entries.decoded(work.weights)
@@ -68,10 +71,26 @@ def mark_project(
         "figure": mark.score,
         "steps": mark.reached,
         "possible": len(mark.steps),
-    }
+    } | ({"status": status} if status else {})
     if mark.problem or mark.score is None:
         return row | {"problem": "".join(filter(str.isprintable, mark.problem[:300]))}
     return row | {"merit": project.better * mark.score}
+
+
+def _unread(work: Work) -> str:
+    """The status of weights that were handed in, or may have been, and that cannot be read."""
+    if not work.weights and work.stray_weights:
+        return (
+            f"{NOT_GRADED}it has no weights, and {work.stray_weights} goes with no notebook. "
+            "Put that file beside its notebook, under the same stem, or take it away."
+        )
+    if not 0 < len(work.weights) <= 4 * entries.LARGEST / 3:
+        return ""
+    try:
+        header = entries.header_of(entries.decoded(work.weights))
+    except CourseError as error:
+        return f"{error}. Get a fresh copy."
+    return NOT_GRADED + NEWER if header.format > entries.FORMAT_VERSION else ""
 
 
 def _unfit(work: Work, failed: list[str]) -> str:
@@ -82,18 +101,14 @@ def _unfit(work: Work, failed: list[str]) -> str:
         )
     if len(work.weights) > 4 * entries.LARGEST / 3:
         return f"its model has over {MOST_WEIGHTS:,} weights"
-    try:
-        header = entries.header_of(entries.decoded(work.weights))
-    except CourseError as error:
-        return str(error)
-    if header.format > entries.FORMAT_VERSION:
-        return NEWER
     return f"the milestone {failed[0]} does not pass" if failed else ""
 
 
 def write_ranking(path: Path, rows: list[Marks]) -> None:
     """A grade book of the projects' own marks, best first within each project. With no project, nothing is written."""
-    waiting = [m for m in rows if m.chapter in PROJECTS and not m.project and m.status.startswith(NOT_GRADED)]
+    if not any(marks.chapter in PROJECTS for marks in rows):
+        return
+    waiting = [marks for marks in rows if marks.status != OK and marks.chapter in ("", *PROJECTS)]
     rows = [marks for marks in rows if marks.project]
     rows.sort(
         key=lambda marks: (marks.chapter, marks.project["measure"], -marks.project.get("merit", -math.inf))
@@ -104,20 +119,20 @@ def write_ranking(path: Path, rows: list[Marks]) -> None:
     for marks in rows:
         own, sender = marks.project, marks.sender
         problem = own.get("problem", "")
-        score, status = ("", NOT_GRADED + NEWER) if problem == NEWER else (len(own["steps"]), OK)
+        score = "" if marks.model_score is None else marks.model_score
         figure = "" if own["figure"] is None else round(own["figure"], 4)
         table.append(
             [
-                *(marks.submission, marks.chapter, score, own["possible"], status),
+                *(marks.submission, marks.chapter, score, own["possible"], marks.overall_status),
                 *(_rank(own, rows), figure, own["measure"]),
                 *(sender.name, sender.id, "late" * sender.late, problem, FORMAT_VERSION),
             ]
         )
     for marks in waiting:  # with no row, the term would give it 0
-        sender = marks.sender
+        sender, most = marks.sender, TOP_MARK if marks.chapter else 0
         table.append(
             [
-                *(marks.submission, marks.chapter, "", TOP_MARK, marks.status, "", "", ""),
+                *(marks.submission, marks.chapter, "", most, marks.status, "", "", ""),
                 *(sender.name, sender.id, "late" * sender.late, "", FORMAT_VERSION),
             ]
         )

@@ -35,11 +35,8 @@ class Work:
     newer: list[str] = field(default_factory=list, repr=False)  # exercises that its release did not have yet
     weights: str = field(default="", repr=False)  # of a project's model, as its last `hand_in` left them
     under_rules: bool = field(default=False, repr=False)  # it shows that it was released with a rules file
-
-    @property
-    def closed(self) -> bool:
-        """Whether it is of a closed lab."""
-        return any(re.search(r"^closed_lab\(", cell, re.MULTILINE) for cell in self.code)
+    closed: bool = field(default=False, repr=False)  # its code or its metadata say that its lab was
+    stray_weights: str = field(default="", repr=False)  # the name of a file for its project that is nobody's
 
     def checks(self, exercise: str) -> bool:
         """Whether it has that exercise's check."""
@@ -70,7 +67,8 @@ def read_works(path: Path, name: str, added: Added) -> list[Work]:
             )
         begun[likeliest] = (0, None)
 
-    weights = _weights(notebook["cells"])
+    weights, made = _weights(notebook["cells"]), notebook["metadata"].get("course")
+    closed = any("closed_lab(" in cell for cell in code) or (isinstance(made, dict) and "closed" in made)
     works, starts = [], [0, *(start for start, _ in list(begun.values())[1:]), len(cells)]
     for number, (chapter, (_, told)) in enumerate(begun.items()):
         own = cells[starts[number] : starts[number + 1]]
@@ -78,7 +76,7 @@ def read_works(path: Path, name: str, added: Added) -> list[Work]:
             None if told is None else {exercise: float(worth) for exercise, worth in _POINTS.findall(told)}
         )
         given, more = outline(chapter).written, added.get(chapter, [])
-        forget_reworded(own, chapter, _version(notebook["metadata"].get("course")))
+        forget_reworded(own, chapter, _version(made))
         written = [
             # Its own part comes first. A student who joins two notebooks may move the question out of that.
             written_answer(own, question, len(given) == 1) or written_answer(cells, question, False)
@@ -94,9 +92,10 @@ def read_works(path: Path, name: str, added: Added) -> list[Work]:
             pictures,
             unknown_questions=sum(cell.text.startswith(QUESTION_HEADING) for cell in own) > len(more),
             weights=weights,
+            closed=closed,
             under_rules=points is not None or any(sign in prose for sign in (SECTION, NOT_MARKED, UNSEEN)),
         )
-        newer = _newer_exercises(chapter, notebook["metadata"].get("course"))
+        newer = _newer_exercises(chapter, made)
         works.append(replace(work, newer=[name for name in newer if not work.checks(name)]))
     return works
 

@@ -23,7 +23,7 @@ class Submission:
 
 def digest(submission: Submission) -> str:
     """What a grade book knows the work by."""
-    weights = submission.work.weights if submission.work else ""
+    weights = (submission.work.weights or submission.work.stray_weights) if submission.work else ""
     return hashlib.sha256(
         ascii((submission.work, submission.problem)).encode() + weights.encode(errors="replace")
     ).hexdigest()[:16]

@@ -12,7 +12,8 @@ from course_tools.grading.scoring import OTHER_RULES
 
 def line_for(marks: Marks) -> str:
     result = f"{marks.score:g}/{marks.max_score:g}" if marks.status == OK else marks.status
-    return f"{marks.submission}: {result}" + "".join(f"\n    {note}" for note in marks.notes)
+    notes = marks.notes + [f"its model has no score: {_cause(marks)}"] * ("status" in marks.project)
+    return f"{marks.submission}: {result}" + "".join(f"\n    {note}" for note in notes)
 
 
 def sum_up(batch: Batch) -> None:
@@ -34,7 +35,7 @@ def sum_up(batch: Batch) -> None:
     print("\n".join(f"{what}: {path}" for what, path in files.items() if path and path.exists()), flush=True)
 
     for marks in batch.spared:
-        warn(f"{marks.submission} keeps its earlier marks, since {marks.status.removeprefix(NOT_GRADED)}")
+        warn(f"{marks.submission} keeps its earlier marks, since {_cause(marks)}")
     spared = {marks.origin for marks in batch.spared}
     if kept := ", ".join(marks.submission for marks in batch.not_regraded if marks.origin not in spared):
         warn(f"--overwrite has not marked these files again, so each keeps its earlier marks: {kept}")
@@ -47,13 +48,17 @@ def sum_up(batch: Batch) -> None:
             f"{places.out}: it was edited during this run, and is left as you saved it. "
             f"This run's marks are in {places.unedited}. {ADJUST}"
         )
-    if failed := [marks for marks in [*batch.rows, *batch.spared] if marks.status.startswith(NOT_GRADED)]:
-        causes = {marks.status.removeprefix(NOT_GRADED): marks.submission for marks in reversed(failed)}
+    if failed := [one for one in [*batch.rows, *batch.spared] if one.overall_status.startswith(NOT_GRADED)]:
+        causes = {_cause(marks): marks.submission for marks in reversed(failed)}
         listed = "".join(f"\n{name}: {cause}" for cause, name in causes.items())
         raise CourseError(
             f"{count(len(failed), 'submission')} got no score.{listed}\n"
             "Then run this again with --resume, or with --overwrite if you change the options."
         )
+
+
+def _cause(marks: Marks) -> str:
+    return marks.overall_status.removeprefix(NOT_GRADED)
 
 
 def _describe(rows: list[Marks]) -> None:

@@ -51,6 +51,7 @@ def released(chapter: str, rules: Rules, closed: Sequence[str] = ()) -> Notebook
     kept[last:last] = _added(chapter, rules)
     if closed:
         close_notebook(kept, chapter, closed, rules.added)
+        notebook.metadata.course.closed = True  # for the grader, whatever becomes of the cells
     notebook.cells = kept
     made = notebook.metadata.course
     made.released_from, made.generated = made.generated, digest(kept)

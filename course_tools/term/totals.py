@@ -32,14 +32,15 @@ def add_up(
         raise CourseError(
             f"Each lab needs a name and a title of its own, and none may be {TOTAL}. Rename one."
         )
-    unused = dict.fromkeys(policy.labs, policy.place) | {
-        name: one.place for (_, name), one in changes.items()
-    }
-    for name in sorted(unused.keys() - {*names, folded(TOTAL)}):
-        given = ", ".join(lab.name for lab in labs)
-        warnings.append(
-            f"{unused[name]}: {name} is not among the labs that were given ({given}), so it is left out."
-        )
+    absent = f"is not among the labs that were given ({', '.join(lab.name for lab in labs)})"
+    for (_, name), change in changes.items():
+        if name not in {*names, *policy.labs, folded(TOTAL)}:  # a slip of the pen must not undo an excusal
+            raise CourseError(
+                f"{change.place}: {name} {absent}. Correct it, or give its grade book. "
+                f"To leave that lab out for now, put [labs.{name}] in --policy."
+            )
+    for name in sorted(policy.labs.keys() - {*names, folded(TOTAL)}):
+        warnings.append(f"{policy.place}: {name} {absent}, so it is left out.")
     unweighted = [one.lab.name for one in columns if one.policy.weight is None]
     if 0 < len(unweighted) < len(columns):
         raise CourseError(

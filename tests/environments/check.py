@@ -123,7 +123,7 @@ def install(folder, home):
             cwd=work,
         )
         run(python, *NBVAL, "04_fsq.ipynb", cwd=work)
-        run(course, "grade", "04_fsq.ipynb", "answered.ipynb", "--out", "grades.csv", cwd=work)
+        run(course, "grade", "04_fsq.ipynb", "answered.ipynb", "--no-sandbox", cwd=work)
         with open(work / "grades.csv", encoding="utf-8-sig", newline="") as file:
             blank, answered = csv.DictReader(file)
         assert float(blank["score"]) == 0 < float(answered["score"]) == float(answered["max_score"])

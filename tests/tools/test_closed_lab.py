@@ -10,7 +10,7 @@ import zipfile
 
 import nbformat
 import pytest
-from handed_in import answered, code, course, rows_of, write
+from handed_in import answered, code, course, rows_of, sandbox, write
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
@@ -18,6 +18,9 @@ from course_lib.classroom.outline import outline
 from course_lib.classroom.registry import chapter_checks, chapters
 from course_lib.classroom.sources import exercise_sources
 from course_lib.paths import ROOT
+from course_tools.grading.reading import read_work
+from course_tools.grading.rules import load_rules
+from course_tools.release.notebooks import released
 
 # Run in the closed copy: each exercise is withheld, and each right answer passes once those that it needs have.
 SOLVE = """
@@ -109,6 +112,17 @@ def test_every_check_passes_a_right_answer_without_the_references(whole_course):
     assert refused.returncode == 1 and "closed lab's copy" in refused.stderr
 
 
+def test_a_notebook_is_known_to_be_of_a_closed_lab_by_its_cells_or_by_its_metadata(tmp_path):
+    closed, usual = (released("04_fsq", load_rules(None), lab) for lab in (["04_fsq"], []))
+    files = {
+        "cells": usual | {"cells": closed.cells},
+        "metadata": closed | {"cells": usual.cells},
+        "usual": usual,
+    }
+    write(tmp_path, files)
+    assert [read_work(tmp_path / name, name).closed for name in files] == [True, True, False]
+
+
 def run_all(content, folder, environment):
     """What the notebook prints, up to any cell that stops it, and that cell's message."""
     notebook, stopped = nbformat.reads(json.dumps(content), 4), ""
@@ -137,6 +151,6 @@ def test_a_closed_lab_stops_at_a_blank_and_is_solved_and_graded(tmp_path, studio
         0 < float(said.rpartition("error ")[2]) < 0.3
     )  # in metres: the shipped weights ran, and rebuilt her
 
-    assert course("grade", lab, "--out", tmp_path / "grades.csv", "--jobs", 1).status == 0
+    assert course("grade", lab, "--out", tmp_path / "grades.csv", "--jobs", 1, *sandbox()).status == 0
     rows = rows_of(tmp_path / "grades.csv").values()
     assert [(row["score"] == row["max_score"] != "0", row["notes"]) for row in rows] == [(True, "")] * 2

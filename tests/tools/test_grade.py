@@ -191,7 +191,8 @@ def test_blanks_earn_nothing_and_unreadable_files_get_a_row(batch):
         "cut off": "it is cut off",
         "another course": "it is not a chapter",
     }.items():
-        assert batch.rows[name]["score"] == "0" and batch.rows[name]["status"].startswith(status)
+        row = batch.rows[name]
+        assert row["score"] == ("0" if status == "ok" else "") and row["status"].startswith(status)
     assert "cut off" in batch.page("cut off") and "not written yet" in batch.page("blank")
 
 

@@ -138,7 +138,7 @@ def test_namesakes_in_an_export_are_not_taken_for_one_student(gradebook):
         ({"written.csv": "zng.ipynb,04_fsq,1,,3,wa,\n"}, ["10", "6.3", "0"], ""),  # another marker's blank
         ({"changes.csv": "ann,lab,,,3\nzng,lab,,,1\n"}, ["9", "4.9", "0"], ""),
         ({"changes.csv": "als,lab,,12,\nzng,lab,5,,\n"}, ["13", "6.3", "12"], "would make 15 out of 13"),
-        ({"changes.csv": "als,lab7,1,,\n"}, ["10", "6.3", "0"], "lab7 is not among the labs"),
+        ({"changes.csv": "als,lab7,1,,\n", "term.toml": "[labs.lab7]"}, ["10", "6.3", "0"], "it is left out"),
         ({"term.toml": "[labs.lab]\nweight = { code = 1, written = 1 }"}, ["9.53", "5.46", "0"], ""),
     ],
 )
@@ -188,6 +188,7 @@ def test_canvas_gets_its_own_assignment_and_no_foreign_id(gradebook):
         ("roster.csv", "Bo,,\n", "Moodle finds students by"),
         ("changes.csv", "Zoe Ngg,lab,1,,\n", "the nearest is Zoë Ng"),
         ("changes.csv", "zng,lab,,,\n", "fill in"),
+        ("changes.csv", "zng,lba,,excused,\n", "lba is not among the labs"),
         ("changes.csv", "zng,lab,,5,\nzng,lab,,6,\n", "sets the same thing"),
         ("changes.csv", "zng,lab,,50,\n", "50 out of 13"),
         ("term.toml", "[labs.lab]\nwieght = 3", "no setting 'wieght'"),

@@ -8,13 +8,15 @@ from dataclasses import replace
 import nbformat
 import pytest
 import torch
-from handed_in import code, course, write
+from handed_in import code, course, rows_of, write
 from nbclient import NotebookClient
 from safetensors.torch import save
 
 from course_lib.classroom.sources import exercise_sources
 from course_lib.paths import ROOT
-from course_systems.projects import WEIGHTS, charts, entries, robot
+from course_systems.projects import WEIGHTS, charts, entries, robot, scoring
+from course_tools.grading import marking
+from course_tools.grading.projects import mark_project
 
 ROBOT, CHARTS = "14c_robot_project", "19b_chart_project"
 
@@ -82,12 +84,50 @@ def test_a_class_is_ranked_and_each_fault_is_named(tmp_path):
         ("first.ipynb", "1"),
         ("second.ipynb", "2"),
     ]
-    causes = {"cleared": "has no weights", "damaged": "damaged", "lazy": "small_prior does not pass"}
+    causes = {"cleared": "has no weights", "lazy": "small_prior does not pass"}
     for name, cause in causes.items():
         assert cause in rows[f"{name}.ipynb"]["notes"] and rows[f"{name}.ipynb"]["rank"] == ""
-    assert rows["newer.ipynb"]["score"] == "" and "Upgrade the course" in rows["newer.ipynb"]["status"]
+    for name, cause in {"newer": "Upgrade the course", "damaged": "damaged"}.items():
+        assert rows[f"{name}.ipynb"]["score"] == "" and cause in rows[f"{name}.ipynb"]["status"]
     pages = "".join(page.read_text("utf-8") for page in (tmp_path / "lab-feedback").glob("*.html"))
     assert "Its mean episode (s) is" in pages and "has no weights" in pages
+
+
+def test_a_models_mark_that_is_not_known_is_never_0_and_replaces_none(tmp_path, monkeypatch):
+    def only_the_model(marks, work, runner, points):
+        return replace(marks, project=mark_project(work, runner, {}, []))
+
+    steps = {"first": 1.0, "second": 2.0, "third": 3.0, "fourth": 4.0}
+    monkeypatch.setattr(marking, "mark_answers", only_the_model)
+    monkeypatch.setattr(scoring, "steps_for", lambda *_: steps)
+    monkeypatch.setattr(scoring, "mark_entry", lambda *_: scoring.Mark(steps, 2.5, ["first", "second"]))
+    monkeypatch.chdir(tmp_path)
+    model, cleared = torch.nn.Linear(20, 20), {"cells": [code(f"begin('{ROBOT}')")]}
+    write(tmp_path, {"class.csv": b"Name\nAda\nBo\nCy\nDi\nEd\n", "in/bo.ipynb": b'{"cells": ['})
+
+    def marks(status, files):
+        write(tmp_path / "in", files)
+        done = course("grade", "in", "--out", "lab.csv", "--no-sandbox", "--resume")
+        assert done.status == status, done.errors
+        course("gradebook", "lab-projects.csv", "--roster", "class.csv", "--out", "term.csv", "--overwrite")
+        with open("term.csv", encoding="utf-8-sig", newline="") as file:
+            return [row["lab-projects"] for row in csv.DictReader(file)]
+
+    files = {"ada.ipynb": cleared, "ada.safetensors": entry(model), "cy.ipynb": cleared, "di.ipynb": cleared}
+    assert marks(0, files | {"cy.safetensors": entry(model)[:-9]}) == ["2", "", "", "0", "0"]
+    assert marks(0, {"ada.safetensors": entry(model)[:-9]}) == ["2", "", "", "0", "0"]
+    assert marks(1, {"cy.safetensors": entry(model, version=99)}) == ["2", "", "", "0", "0"]
+    assert "not marked yet" in (tmp_path / "lab-feedback/cy.html").read_text("utf-8")
+    assert marks(1, {"cy.safetensors": entry(model), "final.safetensors": entry(model)}) == [
+        "2",
+        "",
+        "2",
+        "",
+        "0",
+    ]
+    assert "final.safetensors goes with no notebook" in rows_of("lab-projects.csv")["di.ipynb"]["status"]
+    (tmp_path / "in/final.safetensors").unlink()
+    assert marks(0, {}) == ["2", "", "2", "0", "0"]
 
 
 def test_the_rules_test_seed_draws_the_test(tmp_path):

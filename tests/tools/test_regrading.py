@@ -183,6 +183,14 @@ def test_a_regrade_keeps_late_work_and_the_mark_of_a_file_that_is_now_cut_off(bo
     assert scores(book)["d.ipynb"] == "8"
 
 
+def test_a_file_that_cannot_be_marked_has_no_score_even_if_an_earlier_release_gave_it_0(book, tmp_path):
+    write(tmp_path, {"in/d.ipynb": b'{"cells": ['})
+    assert course(*GRADE, "--resume").status == 0 and scores(book) == WHOLE | {"d.ipynb": ""}
+    book.write_text(book.read_text().replace("d.ipynb,,,0,", "d.ipynb,,0,0,"))
+    assert scores(book)["d.ipynb"] == "0"
+    assert course(*GRADE, "--resume").status == 0 and scores(book) == WHOLE | {"d.ipynb": ""}
+
+
 def test_a_regrade_finds_its_rows_after_their_folder_has_moved(book, tmp_path):
     write(tmp_path / "in", {"a.ipynb": scoring(9), "b.ipynb": b"{"}).rename(tmp_path / "moved")
     done = course("grade", "moved", "--no-sandbox", "--overwrite")

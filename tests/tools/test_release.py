@@ -109,8 +109,8 @@ def test_a_plain_lab_is_released_and_graded_under_the_same_rules(release, tmp_pa
     )
     done = course("grade", "in", "--rules", "rules.py", "--chapter", 4, "--jobs", 1, *sandbox())
     rows = rows_of("grades.csv")
-    scores = {name.removesuffix(".ipynb"): float(row["score"]) for name, row in rows.items()}
-    assert scores == {"blank": 0, "old": 0, "right": FULL, "single": FULL - 2, "wrong": FULL - 3}
+    scores = {name.removesuffix(".ipynb"): row["score"] and float(row["score"]) for name, row in rows.items()}
+    assert scores == {"blank": 0, "old": "", "right": FULL, "single": FULL - 2, "wrong": FULL - 3}
     assert "not set" in rows["old.ipynb"]["status"] and "warning" not in done.errors
     right = rows["right.ipynb"]
     assert "bound" not in right and (right["max_score"], right[NAME], right["seed"]) == ("11.5", "3", "7")
