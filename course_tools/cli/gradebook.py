@@ -59,7 +59,7 @@ def gradebook(
     from course_tools.term import exports
     from course_tools.term.adjustments import read_adjustments
     from course_tools.term.books import read_labs
-    from course_tools.term.held import find_assignment
+    from course_tools.term.held import find_assignment, require_titles
     from course_tools.term.lab_marks import ABSENT
     from course_tools.term.policy import TOTAL, Policy, read_policy
     from course_tools.term.roster import Roster
@@ -86,6 +86,7 @@ def gradebook(
     if format is Format.plain:
         table = exports.as_plain(term)
     else:
+        require_titles(students, term.columns)
         table = (exports.for_canvas if format is Format.canvas else exports.for_moodle)(term, total)
         if not total and (old := find_assignment(students, TOTAL)):
             warnings.append(

@@ -71,28 +71,33 @@ def _numbered(found: list[Submission]) -> list[Submission]:
 def _with_weights(found: list[Submission]) -> list[Submission]:
     """Give each project's notebook the newest weights that its student has handed in."""
     notebooks = [one for one in found if one.work and one.work.chapter in PROJECTS]
-    files = [one for one in found if one.content and one.name.lower().endswith(entries.SUFFIX)]
+    files = [one for one in found if not one.problem and one.name.lower().endswith(entries.SUFFIX)]
     own: dict[int, list[Submission]] = {id(notebook): [] for notebook in notebooks}
     for file in files:
         for notebook in _owners(file, notebooks):
             own[id(notebook)].append(file)
     taken, joined = {id(file) for some in own.values() for file in some}, []
-    strays = {
-        (entries.chapter_of(file.content), file.sender): file.name
-        for file in files
-        if id(file) not in taken and PurePosixPath(file.origin).parent.name != SET_ASIDE
-    }
+    strays = [file for file in files if id(file) not in taken]
     for one in found:
         if one.work and own.get(id(one)):
             weights = entries.newest(
                 one.work.chapter, one.work.weights, [file.content for file in own[id(one)]]
             )
             joined.append(replace(one, work=replace(one.work, weights=weights)))
-        elif one.work and (stray := strays.get((one.work.chapter, one.sender))):
+        elif one.work and id(one) in own and not one.work.weights:
+            stray = next((file.name for file in strays if _may_be_for(file, one, one.work.chapter)), "")
             joined.append(replace(one, work=replace(one.work, stray_weights=stray)))
         elif id(one) not in taken:
             joined.append(one)
     return joined
+
+
+def _may_be_for(file: Submission, notebook: Submission, chapter: str) -> bool:
+    """Whether `file` may hold the notebook's weights. Its name must tell, if too little is left of it."""
+    path = PurePosixPath(file.origin)
+    named = chapter in path.name or path.with_suffix("") == PurePosixPath(notebook.origin).with_suffix("")
+    fits = (entries.chapter_of(file.content) or chapter * named) == chapter
+    return fits and file.sender == notebook.sender and path.parent.name != SET_ASIDE
 
 
 def _owners(file: Submission, notebooks: list[Submission]) -> list[Submission]:

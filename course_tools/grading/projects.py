@@ -81,8 +81,8 @@ def _unread(work: Work) -> str:
     """The status of weights that were handed in, or may have been, and that cannot be read."""
     if not work.weights and work.stray_weights:
         return (
-            f"{NOT_GRADED}it has no weights, and {work.stray_weights} goes with no notebook. "
-            "Put that file beside its notebook, under the same stem, or take it away."
+            f"{NOT_GRADED}it has no weights, and {work.stray_weights} is damaged or goes with no notebook. "
+            "Put a whole copy beside its notebook, under the same stem, or take it away."
         )
     if not 0 < len(work.weights) <= 4 * entries.LARGEST / 3:
         return ""

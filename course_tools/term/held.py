@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from course_lib.errors import CourseError
 from course_tools.grading.spreadsheet import number, plain
 from course_tools.term.adjustments import EXCUSED, Adjustment
-from course_tools.term.lab_marks import ABSENT, Mark
+from course_tools.term.lab_marks import ABSENT, Column, Mark
 from course_tools.term.roster import Roster
-from course_tools.term.students import Student
+from course_tools.term.students import Student, words_of
 
 
 @dataclass(frozen=True)
@@ -40,6 +40,21 @@ def find_assignment(roster: Roster, title: str) -> Assignment | None:
         points = roster.points_possible.number(canvas[0]) if roster.points_possible else None
         return Assignment(canvas[0], points, in_canvas=True)
     return Assignment(moodle[0], None, in_canvas=False) if moodle and not roster.from_canvas else None
+
+
+def require_titles(roster: Roster, columns: list[Column]) -> None:
+    """Stop if lab1 may be the roster's "Lab 1: FSQ (4711)", whose excusals and marks would be passed over."""
+    found = [find_assignment(roster, column.title) for column in columns]
+    taken = {one.heading.rpartition("(")[0] for one in found if one}
+    for column in (one for one, own in zip(columns, found, strict=True) if not (own or one.policy.title)):
+        for title in (heading.rpartition("(")[0] for heading in roster.headings):
+            words = words_of(title)
+            runs = {"".join(words[start:end]) for end in range(len(words) + 1) for start in range(end)}
+            if title not in taken and "".join(words_of(column.title)) in runs:
+                raise CourseError(
+                    f"{roster.path}: its {title.strip()!r} may be {column.lab.name}. Under [labs.{column.lab.name}] "
+                    "in --policy, give that as the `title`, or else the title of a new assignment."
+                )
 
 
 @dataclass(frozen=True)

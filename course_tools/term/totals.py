@@ -33,10 +33,10 @@ def add_up(
             f"Each lab needs a name and a title of its own, and none may be {TOTAL}. Rename one."
         )
     absent = f"is not among the labs that were given ({', '.join(lab.name for lab in labs)})"
-    for (_, name), change in changes.items():
+    for (_, name), one in changes.items():
         if name not in {*names, *policy.labs, folded(TOTAL)}:  # a slip of the pen must not undo an excusal
             raise CourseError(
-                f"{change.place}: {name} {absent}. Correct it, or give its grade book. "
+                f"{one.place}: {name} {absent}. Correct it, or give its grade book. "
                 f"To leave that lab out for now, put [labs.{name}] in --policy."
             )
     for name in sorted(policy.labs.keys() - {*names, folded(TOTAL)}):

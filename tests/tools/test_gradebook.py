@@ -381,6 +381,18 @@ def test_the_total_is_written_when_asked_for_and_counts_what_is_kept(gradebook):
     ]
 
 
+def test_an_assignment_with_a_longer_title_is_not_passed_over(gradebook):
+    export = 'Student,ID,SIS Login ID,Section,{} (55)\nPoints Possible,,,,13\n"Ng, Zoë",5,zng,A,EX\n'
+    longer = {"roster.csv": export.format("Week 2 Lab: FSQ")}
+    done = gradebook("--format", "canvas", other=longer)
+    assert done.status == 1 and "'Week 2 Lab: FSQ' may be lab" in done.errors
+    titled = {"term.toml": '[labs.lab]\ntitle = "Week 2 Lab: FSQ"'}
+    assert gradebook("--format", "canvas", more=titled, other=longer).rows[1]["Week 2 Lab: FSQ (55)"] == "EX"
+    assert (
+        gradebook("--format", "canvas", other={"roster.csv": export.format("Labanotation")}).marks[1] == "10"
+    )
+
+
 def test_a_canvas_export_may_be_in_another_language(gradebook):
     export = (
         "Student;ID;SIS Login ID;Section;Lab\u00a0(55);Nota\n"

@@ -125,9 +125,10 @@ def test_a_models_mark_that_is_not_known_is_never_0_and_replaces_none(tmp_path, 
         "",
         "0",
     ]
-    assert "final.safetensors goes with no notebook" in rows_of("lab-projects.csv")["di.ipynb"]["status"]
+    assert "final.safetensors is damaged or goes" in rows_of("lab-projects.csv")["di.ipynb"]["status"]
     (tmp_path / "in/final.safetensors").unlink()
     assert marks(0, {}) == ["2", "", "2", "0", "0"]
+    assert marks(1, {"di.safetensors": b""}) == ["2", "", "2", "", "0"]
 
 
 def test_the_rules_test_seed_draws_the_test(tmp_path):
