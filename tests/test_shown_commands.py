@@ -100,6 +100,7 @@ def files(tmp_path_factory):
         save_audio(music, np.tile(song.samples, 2), song.rate)
         charted = replace(studio_charts(seed, bars=8), music=music)
         music.with_suffix(".sm").write_text(simfile_text(charted, ".sm"), "utf-8")
+    shutil.copytree(folder / "fraxtil/pack/Song 0", folder / "Songs/Hard pack/Title")
     with zipfile.ZipFile(folder / "submissions.zip", "w") as archive:
         archive.write(ROOT / "solutions/04_fsq.ipynb", "ada.ipynb")
     for name in ("late/bo.ipynb", "my-course/04_fsq.ipynb"):
