@@ -12,6 +12,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
         "additions.cleanup": ["cleaned_up"],
+        "additions.partner": ["partner"],
         "additions.solo.model": ["load_solo"],
         "additions.solo.sampling": ["generate_solo"],
         "autoencoder.loading": ["load_autoencoder"],

@@ -5,7 +5,6 @@ import subprocess
 import sys
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 from course_lib.data import tiers
@@ -89,7 +88,8 @@ def test_fps_overrides_the_header_and_the_output_states_it(course, couple):
     course("duet", "lying.bvh", "--out", "a.bvh", "--fps", 30)
     course("duet", "leader.bvh", "--out", "b.bvh")
     assert read_bvh("a.bvh").frame_time == pytest.approx(1 / 30)
-    np.testing.assert_allclose(read_bvh("a.bvh").values, read_bvh("b.bvh").values, atol=0.05)
+    # The two frame times differ by rounding, which steering magnifies to a few millimetres.
+    assert mpjpe(*(import_motion(read_bvh(name)).joints for name in ("a.bvh", "b.bvh"))) < 15
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 """`course eval duet`: every metric on the test takes, beside the baselines and the real dancer."""
 
 import contextlib
+import functools
 import tempfile
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
@@ -23,8 +24,8 @@ from course_lib.motion.skeleton import FPS, floor_height
 from course_lib.music.features import BEAT, music_features
 from course_lib.training import distributed
 from course_lib.training.extending import labelled
-from course_lib.training.harness import compare, mean_scores, open_subject
-from course_systems.reactdance.additions.cleanup import cleaned_up
+from course_lib.training.harness import Table, compare, mean_scores, open_subject
+from course_systems.reactdance.additions.partner import partner
 from course_systems.reactdance.autoencoder.loading import load_autoencoder
 from course_systems.reactdance.autoencoder.model import MotionAutoencoder
 from course_systems.reactdance.baselines.simple_followers import baseline_followers
@@ -34,11 +35,11 @@ from course_systems.reactdance.data.synthetic_music import soundtrack
 from course_systems.reactdance.diffusion.denoiser import Denoiser
 from course_systems.reactdance.diffusion.loading import load_duet, load_first_duet
 from course_systems.reactdance.diffusion.model import DuetModel
+from course_systems.reactdance.experiments.other_leaders import footwork, other_leaders, score_with_others
 from course_systems.reactdance.metrics.accuracy import mpjpe
 from course_systems.reactdance.metrics.reconstruction import mean_pose_error, reconstruction_error
 from course_systems.reactdance.report.scores import real_floor, score_dances
 from course_systems.reactdance.sampling.bvh import follow
-from course_systems.reactdance.sampling.follower import generate
 
 SEEDS = range(3)
 # A leader (frames, 22, 3), music features (frames, 54) or None, and a seed, to a follower (frames, 22, 3).
@@ -55,6 +56,7 @@ def evaluate(
 ) -> dict[str, Any]:
     """Every metric for single samples, averaged over seeds, beside three baselines and the real dancer.
 
+    On the course's data there are also the scores of `score_with_others`, for leaders who dance no salsa.
     `data` is a user's folder; the default is the run's own. `weights` may also be an hfsq run's.
     `denoiser` and `autoencoder` are the classes that `weights` were trained in, if those are your own.
     `others` are any further ways to make a follower, each of which gets a row.
@@ -87,7 +89,14 @@ def evaluate(
         ]
         for name, own in models.items()
     }
-    return _report(made | _danced(others or {}, couples, music, SEEDS), couples, beats, load_couples)
+    report = _report(made | _danced(others or {}, couples, music, SEEDS), couples, beats, load_couples)
+    ours: dict[str, Dancer] = {
+        labelled("ReactDance", model): functools.partial(partner, model),
+        "without steering": functools.partial(partner, model, steer=False),
+    }
+    for name, row in _with_other_leaders({**ours, **(others or {})}, couples[0]).items():
+        report["scores"].setdefault(name, {}).update(row)
+    return report
 
 
 def evaluate_folder(
@@ -97,9 +106,7 @@ def evaluate_folder(
     folder = DuetFolder(data)
     couples, music = folder.couples("test"), folder.music("test")
     beats = [np.empty(0) if song is None else np.flatnonzero(song[:, BEAT]) / FPS for song in music]
-    ours: dict[str, Dancer] = {
-        labelled("ReactDance", model): lambda *given: cleaned_up(generate(model, *given))
-    }
+    ours: dict[str, Dancer] = {labelled("ReactDance", model): functools.partial(partner, model)}
     report = _report(
         _danced({**ours, **(others or {})}, couples, music, seeds), couples, beats, folder.couples
     )
@@ -148,6 +155,16 @@ def _report(
         "mpjpe_world_by_seed": [run["mpjpe_world"] for run in runs[ours]],
         "between_seeds_mm": mpjpe(torch.cat(made[ours][0]), torch.cat(made[ours][1])),
     }
+
+
+def _with_other_leaders(dancers: Mapping[str, Dancer], couple: Couple) -> Table:
+    """Each method's scores with `other_leaders`, from one seed, beside the street dancers' own footwork."""
+    given = other_leaders(couple)
+    leaders = [leader for leader, _ in given]
+    made = baseline_followers(load_couples("train"), load_couples("validation"), leaders)
+    made |= {name: [dance(leader, music, 0) for leader, music in given] for name, dance in dancers.items()}
+    scores = compare(made, functools.partial(score_with_others, leaders))
+    return scores | {"real dancer": footwork(leaders[:-1])}
 
 
 def _test_clips() -> list[tuple[Bvh, Bvh]]:

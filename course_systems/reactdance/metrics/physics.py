@@ -23,6 +23,14 @@ def physical_foot_contact(joints: Tensor) -> float:
     return 10_000 * (push / push.max().clamp(min=1e-9) * slides.prod(1)).mean().item()
 
 
+def foot_slide(joints: Tensor) -> float:
+    """How far the stillest ankle or toe of a motion (frames, 22, 3) moves along the floor, in mm per frame.
+
+    Unlike PFC, it sees a steady glide.
+    """
+    return 1000 * joints[:, ANKLES + TOES, :2].diff(dim=0).norm(dim=-1).amin(1).mean().item()
+
+
 def jerk(joints: Tensor) -> Tensor:
     """How abruptly a motion (frames, 22, 3) changes its acceleration: (frames - 3,), in mm per frame cubed."""
     return 1000 * joints.diff(n=3, dim=0).norm(dim=-1).mean(-1)

@@ -10,9 +10,8 @@ from course_lib.motion.bvh import Bvh
 from course_lib.motion.couples import Couple
 from course_lib.motion.exporting import export_motion, out_of_the_floor
 from course_lib.motion.importing import Imported
-from course_systems.reactdance.additions.cleanup import cleaned_up
+from course_systems.reactdance.additions.partner import partner
 from course_systems.reactdance.diffusion.model import DuetModel
-from course_systems.reactdance.sampling.follower import generate
 
 
 class Duet(NamedTuple):
@@ -27,7 +26,7 @@ def follow(
     seed: int = 0,
     guidance: Sequence[float] | None = None,
 ) -> Duet:
-    """Generate a follower, clean her up, and put her on the leader's skeleton and above his floor."""
-    follower = cleaned_up(generate(model, leader.joints, music, seed, guidance))
+    """Make a follower, and put her on the leader's skeleton and above his floor."""
+    follower = partner(model, leader.joints, music, seed, guidance)
     clip = out_of_the_floor(export_motion(follower, leader, steady_trunk=False), leader)
     return Duet(clip, Couple(leader.clip.source, leader.joints, follower))

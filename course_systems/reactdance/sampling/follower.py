@@ -15,7 +15,7 @@ from course_systems.reactdance.conditions.leader import leader_features
 from course_systems.reactdance.conditions.music import pad_or_trim
 from course_systems.reactdance.conditions.tokens import in_tokens
 from course_systems.reactdance.data.frame import Frame, leader_frame, to_world
-from course_systems.reactdance.diffusion.ddim import ddim_sample
+from course_systems.reactdance.diffusion.ddim import Predictor, ddim_sample
 from course_systems.reactdance.diffusion.model import DuetModel, LatentDiffusion
 from course_systems.reactdance.sampling.blc import denoise_shifted
 from course_systems.reactdance.sampling.ldcfg import guided_guess
@@ -47,16 +47,10 @@ def draw_noise(model: LatentDiffusion, tokens: int, seed: int) -> Tensor:
     return torch.randn(1, tokens, model.stages, model.channels, generator=generator).to(device_of(model))
 
 
-def sample_latent(
-    model: LatentDiffusion,
-    leader: Tensor,
-    music: Tensor,
-    seed: int,
-    guidance: Sequence[float],
-    steps: int,
-    stagger: bool,
-) -> Tensor:
-    """A latent (1, T, R, D) for an encoded leader or style (1, T, W) and music (1, T, 54)."""
+def predictor(
+    model: LatentDiffusion, leader: Tensor, music: Tensor, guidance: Sequence[float], stagger: bool
+) -> Predictor:
+    """BLC and LDCFG round the denoiser, for an encoded leader or style (1, T, W) and music (1, T, 54)."""
     if len(guidance) != model.stages:
         raise CourseError(f"This model has {model.stages} stages. Give a guidance strength for each.")
     strengths = torch.tensor(guidance, dtype=torch.float32, device=device_of(model))
@@ -67,6 +61,20 @@ def sample_latent(
         denoise = functools.partial(denoise_shifted, model.denoiser, block=block, shift=next(shifts))
         return guided_guess(denoise, noisy, t, leader, music, strengths)
 
+    return predict
+
+
+def sample_latent(
+    model: LatentDiffusion,
+    leader: Tensor,
+    music: Tensor,
+    seed: int,
+    guidance: Sequence[float],
+    steps: int,
+    stagger: bool,
+) -> Tensor:
+    """A latent (1, T, R, D) for an encoded leader or style (1, T, W) and music (1, T, 54)."""
+    predict = predictor(model, leader, music, guidance, stagger)
     return ddim_sample(predict, draw_noise(model, leader.shape[1], seed), steps)
 
 

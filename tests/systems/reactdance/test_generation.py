@@ -119,7 +119,10 @@ def test_the_shipped_model_beats_the_baselines_on_written_files(recordings):
         measured["scores"][name] for name in ("ReactDance", "ridge regression", "real dancer")
     )
     assert max(measured["mpjpe_world_by_seed"]) <= 260 and measured["between_seeds_mm"] > 50
-    assert ours["fid_k"] < ridge["fid_k"] and ours["jerk"] < 2 * real["jerk"]
+    assert ours["fid_k"] < ridge["fid_k"] and 0.85 < ours["jerk"] / real["jerk"] < 1.2
+    assert ours["street_ipr"] < 2 < measured["scores"]["without steering"]["street_ipr"]
+    assert ours["street_pfc"] < real["street_pfc"] and ours["street_slide"] < real["street_slide"]
+    assert ours["still_distance"] < 1
     assert ours["mpjpe_world"] == pytest.approx(
         results("duet_eval")["scores"]["ReactDance"]["mpjpe_world"], abs=2
     )
