@@ -143,14 +143,12 @@ def train(
 
     def draw(step: int) -> tuple[Batch, AccentBatch | None]:
         batch = draw_steps(data.dance, settings, step)
-        if not settings.model.accents:
-            return batch, None
         return batch, draw_accents(data.recordings, data.dance, settings.accent_excerpts)
 
     def all_losses(model: Selection, drawn: tuple[Batch, AccentBatch | None]) -> dict[str, Tensor]:
         batch, accents = drawn
         terms = (losses or selection_losses)(model, batch)
-        return terms | accent_losses(model, accents) if accents else terms
+        return terms | accent_losses(model, accents)
 
     def validate(model: Selection) -> dict[str, float]:
         scores = selection_scores(

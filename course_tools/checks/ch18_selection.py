@@ -8,7 +8,8 @@ from course_lib.classroom import expect
 from course_lib.classroom.registry import Answer, checks
 from course_systems.itgpt.data.step_batches import Batch
 from course_systems.itgpt.selection.inputs import Steps
-from course_systems.itgpt.selection.model import Selection, SelectionSizes
+from course_systems.itgpt.selection.model import Selection
+from course_systems.itgpt.selection.sizes import SelectionSizes
 
 
 def _head_loss(logits: Tensor, targets: Tensor, head: int, shift: int, smoothing: float = 0.05) -> Tensor:

@@ -13,7 +13,8 @@ from course_systems.itgpt.generate.arrows import choose_arrows
 from course_systems.itgpt.generate.rhythms import place_steps
 from course_systems.itgpt.placement.model import Placement
 from course_systems.itgpt.placement.sizes import PlacementSizes
-from course_systems.itgpt.selection.model import Selection, SelectionSizes
+from course_systems.itgpt.selection.model import Selection
+from course_systems.itgpt.selection.sizes import SelectionSizes
 
 
 @checks("pulse_strength", points=2, minutes=10, level="core")

@@ -11,6 +11,7 @@ from releases import RELEASES
 
 from course_lib.paths import ROOT
 
+NEED_RECORDINGS = ("09b_follower_project", "19b_chart_project")  # the grader scores them on nothing else
 every_release = pytest.mark.parametrize("release", RELEASES)
 since_the_second = pytest.mark.parametrize("release", RELEASES[1:])
 
@@ -51,6 +52,23 @@ def test_a_grade_book_resumes(stored):
 
 @every_release
 def test_every_released_answer_keeps_its_points_and_no_blank_earns_any(stored):
+    for chapter in NEED_RECORDINGS:
+        for path in stored.glob(f"*/{chapter}.ipynb"):
+            path.unlink()
+    assert_answers_keep_their_points(stored)
+
+
+@since_the_second
+def test_so_do_the_projects_that_need_the_recordings(recordings, stored, monkeypatch):
+    monkeypatch.setenv("COURSE_DATA", str(recordings))
+    monkeypatch.setenv("COURSE_PRESET", "laptop")
+    for path in stored.glob("*/*.ipynb"):
+        if path.stem not in NEED_RECORDINGS:
+            path.unlink()
+    assert_answers_keep_their_points(stored)
+
+
+def assert_answers_keep_their_points(stored):
     course("grade answered blank --out all.csv")
     marks = {(row["chapter"], "answered" in row["submission"]): row for row in rows("all.csv")}
     for path in (stored / "answered").iterdir():

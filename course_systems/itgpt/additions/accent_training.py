@@ -25,8 +25,10 @@ class AccentBatch(NamedTuple):
     usual: Tensor  # (B, 1, 2): how often the whole chart has each
 
 
-def draw_accents(recordings: list[Take], dances: list[Take], count: int) -> AccentBatch:
+def draw_accents(recordings: list[Take], dances: list[Take], count: int) -> AccentBatch | None:
     """`count` excerpts of `recordings`, each in another pitch, and then some of `dances` without their sound."""
+    if not recordings:
+        return None
     rows, windows = [], []
     for index in range(count + UNHEARD_EXCERPTS):
         take = any_of(recordings if index < count else dances)
@@ -44,16 +46,17 @@ def draw_accents(recordings: list[Take], dances: list[Take], count: int) -> Acce
     return AccentBatch(*map(torch.from_numpy, parts))
 
 
-def validation_batches(recordings: list[Take], dances: list[Take]) -> list[AccentBatch]:
+def validation_batches(recordings: list[Take], dances: list[Take]) -> list[AccentBatch | None]:
     """Eight batches of held-out `recordings`, if there are any. They are the same whatever a run's seed."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(0)
         return [draw_accents(recordings, dances, 16) for _ in range(8 if recordings else 0)]
 
 
-def accent_losses(model: Selection, batch: AccentBatch) -> dict[str, Tensor]:
+def accent_losses(model: Selection, batch: AccentBatch | None) -> dict[str, Tensor]:
     """Cross-entropy, given each chart's own rates. A drummer's accents are rare, so they are weighted up."""
-    assert model.accents
+    if batch is None:
+        return {}
     sounds, commitment = model.listener(batch.windows)
     heard = torch.cat([sounds, model.unheard.expand(batch.place.numel() - len(sounds), -1)])
     heard = heard.unflatten(0, batch.place.shape)

@@ -1,6 +1,7 @@
 """Accents: a head of selection that hears where jumps and holds belong. Axes: B charts, T steps."""
 
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -10,6 +11,9 @@ from course_systems.itgpt.chart.tokens import TOKENS, jumps_and_holds
 from course_systems.itgpt.features.rhythm import PLACES
 from course_systems.itgpt.layers.attention import mlp
 from course_systems.itgpt.layers.blocks import CrossBlock, EncoderMemory, GapEncoder
+
+if TYPE_CHECKING:
+    from course_systems.itgpt.selection.inputs import Steps
 
 USUAL_LOGIT = -2.4  # the log odds that a step is a jump, and likewise a hold: about one in twelve
 # How strictly a chart follows them: the best of 2, 3 and 5 on the validation songs.
@@ -40,3 +44,17 @@ def accent_bonus(accents: Tensor, real: Tensor) -> Tensor:
         count = ((USUAL_LOGIT + accents).sigmoid() * real[..., None]).sum(1, keepdim=True)
         accents = accents - step * (count - wanted).sign()
     return accents @ torch.from_numpy(jumps_and_holds(np.arange(TOKENS))).to(accents).T
+
+
+def heard_bonus(
+    head: Accents | None,
+    strictness: float,
+    heard: Tensor,
+    steps: "Steps",
+    survey: EncoderMemory,
+    real: Tensor,
+) -> Tensor:
+    """`accent_bonus` (B, T, 256) for the sound `heard` (B, T, width). A network without the `head` gets none."""
+    if head is None:
+        return torch.zeros(*real.shape, TOKENS)
+    return accent_bonus(strictness * head(heard, steps.gaps, steps.place, survey), real)

@@ -27,13 +27,12 @@ def selection_data(settings: "Settings") -> SelectionData:
     if settings.data:
         splits = pack_takes(Path(settings.data))
         dance, validation = splits["train"][:most], splits["validation"][:most]
-        return SelectionData(
-            dance, {chart: take.mel for take in validation for chart in take.charts}, dance, []
-        )
+        heard = {chart: take.mel for take in validation for chart in take.charts}
+        return SelectionData(dance, heard, dance if settings.model.accents else [], [])
     dance = [band_take(song, 0) for song in chart_songs("train")[:most]]
     # These are validated without audio, because the synthesiser's long notes give the holds away.
     held_out = [chart for song in chart_songs("validation")[:most] for chart in song.charts]
-    recordings, held_out_recordings = (
-        arcade_takes(split, most) if settings.model.accents else [] for split in ("train", "validation")
-    )
+    if not settings.model.accents:
+        return SelectionData(dance, dict.fromkeys(held_out), [], [])
+    recordings, held_out_recordings = (arcade_takes(split, most) for split in ("train", "validation"))
     return SelectionData(dance, dict.fromkeys(held_out), recordings or dance, held_out_recordings)

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 from torch.nn.utils.rnn import pad_sequence
 
-from course_systems.itgpt.additions.accents import ACCENTS, accent_bonus
+from course_systems.itgpt.additions.accents import ACCENTS, heard_bonus
 from course_systems.itgpt.additions.crossovers import Feet
 from course_systems.itgpt.additions.foot_rules import FootRules
 from course_systems.itgpt.additions.frequency_penalty import frequency_penalty
@@ -57,8 +57,8 @@ def choose_arrows(
         bonus = torch.zeros(*real.shape, TOKENS)
         if bonuses:
             bonus = pad_sequence(bonuses, batch_first=True)[:, first:end]
-        elif model.accents and mel is not None:
-            bonus = accent_bonus(accents * model.accents(sound, chunk.gaps, chunk.place, survey), real)
+        elif mel is not None:
+            bonus = heard_bonus(model.accents, accents, sound, chunk, survey, real)
 
         cache: Cache | None = {} if cached else None
         for t in range(new, end):

@@ -63,10 +63,6 @@ class GatedCompression(nn.Module):
 
 def hierarchy(sizes: PlacementSizes) -> nn.Sequential:
     """The layers from slices (B, T * 24, slice_width) to beats (B, T, width). T is a whole number of sections."""
-    # The paper's ablation. It is built in either case: the weights that a seed gives depend on every draw before them.
-    flat = nn.Sequential(GatedCompression(SLICES, sizes.slice_width, sizes.width))
-    if not sizes.hierarchy:
-        return flat
     return nn.Sequential(
         *(Level(beats, SLICES, sizes.slice_width, sizes.slice_heads, sizes) for beats in LEVELS),
         GatedCompression(4, sizes.slice_width, sizes.width),

@@ -18,9 +18,9 @@ from course_systems.itgpt.additions.games import GameEmbedding
 from course_systems.itgpt.chart.timing import BAR, SLOTS
 from course_systems.itgpt.layers.attention import EncoderLayer, mlp
 from course_systems.itgpt.layers.front_end import FrontEnd
+from course_systems.itgpt.placement.ablations import ablate
 from course_systems.itgpt.placement.conditions import ScalarEmbedding, scaled_conditions
 from course_systems.itgpt.placement.hierarchy import SECTION, SLICES, hierarchy
-from course_systems.itgpt.placement.no_audio import encode_silence
 from course_systems.itgpt.placement.sizes import THRESHOLD, PlacementSizes
 
 
@@ -56,7 +56,8 @@ class Placement(nn.Module):
         self.pointwise = nn.Linear(width, width)
         self.to_slots = nn.Linear(width, SLOTS)
         self.to_slots.bias.data = starting_logits()
-        self.game = GameEmbedding(width) if sizes.games else nn.Identity()
+        self.game = GameEmbedding(width)
+        ablate(self, sizes)  # it leaves the shipped network as it is
 
     @exercise
     def forward(self, audio: Tensor, meters: Tensor, bpm: Tensor) -> Tensor:
@@ -72,8 +73,6 @@ class Placement(nn.Module):
     def listen(self, audio: Tensor) -> Tensor:
         """Encode `audio` (B, T, 32, 80, 3) as one vector a beat, (B, T, width). It is the same for every meter."""
         beats = audio.shape[1]
-        if self.sizes.deaf:
-            return self.game(encode_silence(self, audio))
         slices = self.slices(audio)
         slices = pad(slices, (0, 0, 0, -beats % SECTION * SLICES))  # to a whole number of sections
         return self.game(self.hierarchy(slices)[:, :beats])

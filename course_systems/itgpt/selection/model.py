@@ -1,17 +1,15 @@
 """Selection, the second stage: given when the steps fall, which arrows each one has. Axes: B charts, T steps."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from course_lib.errors import CourseError
 from course_lib.paths import asset
 from course_lib.training.checkpoint import load_checkpoint, with_weights
-from course_lib.training.settings import BelowOne, Count, Natural, check_multiple, check_ranges, updated
+from course_lib.training.settings import updated
 from course_systems.itgpt.additions.accents import Accents
 from course_systems.itgpt.additions.repetition import repetition_bonus
 from course_systems.itgpt.additions.stance import STANCES
@@ -20,40 +18,12 @@ from course_systems.itgpt.features.frames import step_frames
 from course_systems.itgpt.features.rhythm import PACES, PLACES
 from course_systems.itgpt.layers.attention import Cache, cached_steps
 from course_systems.itgpt.layers.blocks import Block, CrossBlock, EncoderMemory, GapEncoder
+from course_systems.itgpt.selection.ablations import ablate
 from course_systems.itgpt.selection.audio_encoder import StepAudioEncoder
 from course_systems.itgpt.selection.inputs import Steps
+from course_systems.itgpt.selection.sizes import SelectionSizes
 
 AHEAD = 4  # head k predicts step t + k
-
-
-@dataclass(frozen=True)
-class SelectionSizes:
-    """The defaults are the shipped network's."""
-
-    filters: tuple[Count, Count, Count, Count] = (8, 8, 16, 16)
-    stages: Count = 4
-    codes: Count = 16
-    width: Count = 64
-    heads: Count = 4
-    token_width: Count = 64
-    audio_layers: Natural = 1
-    token_layers: Natural = 2
-    cross_layers: Natural = 1
-    final_layers: Natural = 1
-    dropout: BelowOne = 0.0
-
-    # Switches for ablations
-    echo: bool = True  # the repetition prior
-    accents: bool = True  # a head that hears where jumps and holds belong
-
-    def __post_init__(self) -> None:
-        check_ranges(self)
-        check_multiple(self, "width", of="heads")
-        check_multiple(self, "token_width", of="heads")
-        if self.accents and not self.cross_layers:
-            raise CourseError(
-                "Accents hear through cross-attention. Set cross_layers to 1, or accents to false."
-            )
 
 
 class Selection(nn.Module):
@@ -81,7 +51,7 @@ class Selection(nn.Module):
         self.stance = nn.Embedding(STANCES, token_width)
         self.place = nn.Embedding(PLACES, token_width)
         self.pace = nn.Embedding(PACES, token_width)
-        self.voted_state = nn.Embedding(16, token_width) if sizes.echo else None
+        self.voted_state = nn.Embedding(16, token_width)
         for embedding in (self.stance, self.place, self.pace):
             embedding.weight.data *= 0.5
 
@@ -95,8 +65,9 @@ class Selection(nn.Module):
         )
         self.norm = nn.LayerNorm(width)
         self.to_tokens = nn.Linear(width, AHEAD * TOKENS)
-        self.trust = nn.Linear(width, 1) if sizes.echo else None  # how far to follow the repetition prior
-        self.accents = Accents(width, heads) if sizes.accents else None
+        self.trust = nn.Linear(width, 1)  # how far to follow the repetition prior
+        self.accents = Accents(width, heads)
+        ablate(self, sizes)  # it leaves the shipped network as it is
 
     def forward(self, steps: Steps, survey: EncoderMemory, cache: Cache | None = None) -> Tensor:
         """The decoder: logits (B, T, 4, 256). With a `cache`, `steps` are only the ones that it does not yet hold."""
@@ -112,8 +83,7 @@ class Selection(nn.Module):
             x = block(x, cache=cache)
         x = self.norm(x)
         logits = self.to_tokens(x).unflatten(-1, (AHEAD, TOKENS))
-        if self.trust:
-            logits[:, :, 0] += repetition_bonus(self.trust(x), steps.votes)
+        logits[:, :, 0] += repetition_bonus(self.trust(x), steps.votes)
         return logits
 
     def embed(self, steps: Steps) -> Tensor:
@@ -121,8 +91,7 @@ class Selection(nn.Module):
         x = self.state(self.states[steps.previous]).sum(dim=2)
         x = x + self.held(steps.held) + self.stance(steps.stance)
         x = x + self.place(steps.place) + self.pace(steps.pace)
-        if self.voted_state:
-            x = x + steps.votes @ self.voted_state(self.states).sum(dim=1)
+        x = x + steps.votes @ self.voted_state(self.states).sum(dim=1)
         return x / 3
 
     def survey(self, heard: Tensor, gaps: Tensor, real: Tensor) -> EncoderMemory:

@@ -7,6 +7,7 @@ from safetensors.torch import save_file
 from torch import nn
 
 from course_lib.errors import CourseError
+from course_lib.migrations.checkpoints import migrates
 from course_lib.training import checkpoint
 from course_lib.training.checkpoint import Checkpoint, load_checkpoint, save_checkpoint
 from course_lib.training.loop import fit
@@ -171,12 +172,16 @@ def test_a_run_cut_off_between_its_last_files_is_completed(tmp_path):
     assert (tmp_path / "model.safetensors").read_bytes() == whole
 
 
-def test_a_run_from_before_a_setting_existed_resumes_with_its_default(tmp_path):
+def test_a_run_from_before_a_setting_existed_resumes_by_its_migration(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         train(tmp_path, fail_at=5)
     saved = load_checkpoint(tmp_path / "state.safetensors", "toy state")
     del saved.settings["accumulate"]
-    save_checkpoint(tmp_path / "state.safetensors", saved)
+    with monkeypatch.context() as earlier:
+        earlier.setattr("course_lib.training.checkpoint.FORMAT_VERSION", 2)
+        save_checkpoint(tmp_path / "state.safetensors", saved)
+    monkeypatch.setattr("course_lib.migrations.checkpoints._MIGRATIONS", [])
+    migrates("toy", before=3)(lambda old: old.settings.update(accumulate=1))
     with pytest.raises(CourseError, match="accumulate was 1"):
         train(tmp_path, replace(SETTINGS, accumulate=2), resume=True)
     assert len(train(tmp_path, resume=True)[1]) == 3
