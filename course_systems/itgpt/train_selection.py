@@ -27,7 +27,8 @@ from course_systems.itgpt.data.selection_mixture import selection_data
 from course_systems.itgpt.data.step_batches import PADDING, Batch, draw_steps
 from course_systems.itgpt.metrics.selection import selection_scores
 from course_systems.itgpt.selection.inputs import CONTEXT
-from course_systems.itgpt.selection.model import AHEAD, Selection, SelectionSizes
+from course_systems.itgpt.selection.model import AHEAD, Selection
+from course_systems.itgpt.selection.sizes import SelectionSizes
 from course_systems.itgpt.selection.teacher_forcing import next_step_logits
 
 

@@ -20,9 +20,11 @@ from course_systems.itgpt.layers import extend_memory
 from course_systems.itgpt.placement import Placement, PlacementSizes
 from course_systems.itgpt.selection import Selection, SelectionSizes, Steps
 from course_systems.itgpt.selection.inputs import known_steps
+from course_systems.itgpt.tempo.bpm import find_tempo
+from course_systems.itgpt.tempo.profile import beat_profile
 
 CHAPTERS = ("15_simfiles", "16_placement", "17_difficulty", "18_selection", "19_generator")
-ONLY_IN_A_BASELINE = {"ngram_scores"}
+ONLY_IN_A_BASELINE = {"ngram_scores", "pulse_strength", "lag_scores"}  # an n-gram, and one steady tempo
 SMALL = train_selection.PRESETS["smoke"].model
 DEEP = replace(SMALL, token_width=SMALL.width // 2, token_layers=2, cross_layers=2, final_layers=2)
 
@@ -150,6 +152,8 @@ def test_every_answer_runs_inside_the_shipped_system(studio_only, song, calls):
 
 
 def test_the_other_answers_run_inside_their_baseline(calls):
+    flux = (np.arange(2000) % 50 == 0).astype(float)
+    beat_profile(flux, find_tempo(flux))
     chart = studio_charts(0, 4).charts[-1]
     ngram_predictions(count_ngrams([chart], 3), 3, chart)
     assert all(calls[name] for name in ONLY_IN_A_BASELINE)
