@@ -20,7 +20,7 @@ from course_systems.itgpt.plots.page import chart_page
 from course_systems.itgpt.simfiles.adding import free_slots, with_more_charts
 from course_systems.itgpt.simfiles.audio import LONGEST, load_song_audio
 from course_systems.itgpt.simfiles.belongings import belongings, simfiles_of
-from course_systems.itgpt.simfiles.output_folder import PREVIEW, Writer, write_song_folder
+from course_systems.itgpt.simfiles.output_folder import PREVIEW, Writer, is_our_preview, write_song_folder
 from course_systems.itgpt.simfiles.reading import Simfile, read_simfile
 
 if TYPE_CHECKING:
@@ -35,8 +35,8 @@ def add_charts(song: Path, out: Path, request: "Request") -> list[Path]:
     files = _read_all(simfiles_of(song))
     main, folder = next(iter(files)), song if song.is_dir() else song.parent
     copied = {str(path.relative_to(folder)): path for path in belongings(song, list(files.values()), out)}
-    if PREVIEW in copied:  # the new preview takes its name
-        copied[f"{PREVIEW}.old"] = copied.pop(PREVIEW)
+    if (page := copied.pop(PREVIEW, None)) and not is_our_preview(page):  # the new preview takes its name
+        copied[f"{PREVIEW}.old"] = page
     if not request.overwrite:
         refuse_to_overwrite(*(out / name for name in copied))
     if harmed := {path.resolve() for path in copied.values()} & {out.resolve() / name for name in copied}:

@@ -46,6 +46,10 @@ def write_song_folder(folder: Path, files: Mapping[str, Writer], preview: str, s
         return [_set_aside(path) for path in theirs if path not in same and path.exists()]
 
 
+def is_our_preview(path: Path) -> bool:
+    return RECORD.partition("{}")[0].encode() in read_bytes(path)
+
+
 def _unchanged_outputs(folder: Path) -> list[Path]:
     """The files that the last run wrote into `folder`, and that nobody has changed since."""
     if not (folder / PREVIEW).is_file():

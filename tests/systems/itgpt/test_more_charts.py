@@ -95,6 +95,13 @@ def test_a_song_gets_more_charts_and_keeps_all_that_it_had(song, tmp_path):
     ]
 
 
+def test_the_artists_own_page_is_kept_and_ours_is_made_anew(song, tmp_path):
+    (song / "preview.html").write_text("mine")
+    chart(song, tmp_path / "once", "--meter 3")
+    chart(tmp_path / "once", twice := tmp_path / "twice", "--meter 6")
+    assert (twice / "preview.html.old").read_text() == "mine" and len(read_song(twice).charts) == 3
+
+
 def test_no_arrow_is_written_in_a_warp_or_a_fake_stretch(song):
     theirs = read_song(song).charts
     for plan in plan_charts(load_guide(), load_placement(), theirs, [2, 8, 20]):
