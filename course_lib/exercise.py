@@ -22,6 +22,13 @@ class Exercise:
     answer: Callable[..., Any] | None = None  # the student's version, once it has passed
     calls: int = 0
     experiment: Callable[..., Any] | None = None  # from `use`; it need not pass, and it comes first
+    adapt: Callable[..., Any] | None = None  # wraps an answer that may be called with other kinds of array
+
+    def call(self, function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Call a student's `function`."""
+        if self.adapt:
+            return self.adapt(function)(*args, **kwargs)
+        return _beside_its_inputs(function, args, kwargs)
 
 
 EXERCISES: dict[str, Exercise] = {}
@@ -61,14 +68,10 @@ def _registered(function: Function, name: str) -> Function:
         if experiment := entry.experiment:
             entry.experiment = None  # while it runs, so that it can build on the function that it replaces
             try:
-                return _beside_its_inputs(experiment, args, kwargs)
+                return entry.call(experiment, args, kwargs)
             finally:
                 entry.experiment = experiment
-        return (
-            _beside_its_inputs(entry.answer, args, kwargs)
-            if entry.answer
-            else entry.reference(*args, **kwargs)
-        )
+        return entry.call(entry.answer, args, kwargs) if entry.answer else entry.reference(*args, **kwargs)
 
     entry = EXERCISES[name] = Exercise(function, dispatcher)
     return cast(Function, dispatcher)

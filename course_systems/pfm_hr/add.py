@@ -6,12 +6,12 @@ is a difference of zero, so it learns which errors give the robot away, and the 
 
 from collections.abc import Sequence
 
-import numpy as np
 import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
 from course_lib.exercise import exercise
+from course_systems.pfm_hr.devices.host import answered_in_numpy
 from course_systems.pfm_hr.policy.network import mlp
 from course_systems.pfm_hr.robot import State
 
@@ -30,7 +30,7 @@ FEATURES = sum(FEATURE_GROUPS.values())
 def tracking_features(state: State) -> Tensor:
     """φ: the (N, 85) numbers on which robot and reference are compared, in the order of FEATURE_GROUPS."""
     parts = [state.position, state.rotation[:, :, :2], state.joints, state.limbs, state.qvel]
-    return torch.from_numpy(np.concatenate([part.reshape(len(state), -1) for part in parts], axis=1)).float()
+    return torch.cat([torch.as_tensor(part.reshape(len(state), -1)) for part in parts], dim=1).float()
 
 
 @exercise
@@ -84,19 +84,20 @@ class Discriminator(nn.Module):
 
     def take_in(self, differences: Tensor, turnover: int = 1000) -> None:
         """Update the scale with `differences` (B, 85). They fill the store; once full, it takes `turnover`."""
-        size, seen = len(self.replay), int(self.count)
+        size, seen, device = len(self.replay), int(self.count), differences.device
         if seen < size:
             self.replay[seen : seen + len(differences)] = differences[: size - seen]
         elif size:
-            entering = differences[torch.randperm(len(differences))[: min(turnover, size)]]
-            self.replay[torch.randperm(size)[: len(entering)]] = entering
+            entering = differences[torch.randperm(len(differences), device=device)[: min(turnover, size)]]
+            self.replay[torch.randperm(size, device=device)[: len(entering)]] = entering
         self.count += len(differences)
-        self.typical.lerp_(differences.abs().mean(0), len(differences) / self.count)
+        self.typical.lerp_(differences.abs().mean(0), float(len(differences) / self.count))
 
     def negatives(self, differences: Tensor) -> Tensor:
         """The `differences` (B, 85), scaled, with as many again from the store if there is one."""
         if stored := min(len(self.replay), int(self.count)):
-            differences = torch.cat([differences, self.replay[torch.randint(stored, (len(differences),))]])
+            rows = torch.randint(stored, (len(differences),), device=differences.device)
+            differences = torch.cat([differences, self.replay[rows]])
         return scale_differences(differences, self.typical)
 
     def loss(self, negatives: Tensor, penalty: float = 2.0) -> Tensor:
@@ -113,3 +114,6 @@ def add_reward(discriminator: Discriminator, state: State, target: State) -> Ten
     """
     differences = tracking_features(target) - tracking_features(state)
     return adversarial_reward(discriminator(scale_differences(differences, discriminator.typical)))
+
+
+answered_in_numpy(add_reward)

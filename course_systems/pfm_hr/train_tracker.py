@@ -173,7 +173,7 @@ def train(
                 bar.write("warning: the guide has changed no reward so far.", sys.stderr)
 
     run_on(learner.policy.actor, torch.device("cpu"), torch.float32)
-    learner.policy.load_state_dict(best)
+    learner.policy.cpu().load_state_dict(best)
     return learner.policy, history
 
 

@@ -23,10 +23,10 @@ ANSWERS = {
         ),
     ],
     "has_failed": [
-        Wrong("np.abs(offset[:, 2])", "-offset[:, 2]", "absolute value"),
+        Wrong("abs(offset[:, 2])", "-offset[:, 2]", "absolute value"),
         Wrong(" | ", " & ", "Any one fault"),
         Wrong("offset[:, 2]) > 0.25", "offset[:, 1:]).max(1) > 0.25", "z axis"),
-        Wrong("np.linalg.norm(offset, axis=1)", "np.abs(offset).max(1)", "straight-line"),
+        Wrong("(offset**2).sum(axis=1) ** 0.5", "np.abs(offset).max(1)", "straight-line"),
         Wrong(" | (angle > 1.0)", "", "turned by"),
     ],
     "gae": [

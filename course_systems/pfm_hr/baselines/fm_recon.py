@@ -26,4 +26,5 @@ def denoising_error(denoiser: Denoiser, x: Tensor, noise: Tensor) -> Tensor:
 @torch.no_grad()
 def score_poses(prior: PosePrior, before: Tensor, after: Tensor) -> Tensor:
     """Minus the denoising error (B,) of the joint angles `after` (B, 29). Where they came from is ignored."""
-    return -denoising_error(prior, prior.standardise(after), torch.randn(len(TIMES), *after.shape))
+    noise = torch.randn(len(TIMES), *after.shape, device=after.device)
+    return -denoising_error(prior, prior.standardise(after), noise)

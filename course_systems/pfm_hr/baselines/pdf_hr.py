@@ -1,5 +1,6 @@
 """PDF-HR, a baseline: a network that estimates how far a pose is from the nearest one in the corpus."""
 
+import copy
 from collections.abc import Callable
 from pathlib import Path
 
@@ -11,6 +12,7 @@ from course_lib.paths import asset
 from course_lib.training.checkpoint import load_checkpoint, with_weights
 from course_systems.pfm_hr import g1, robot
 from course_systems.pfm_hr.clips import Reference, reference_joints
+from course_systems.pfm_hr.devices.host import Movable
 
 JOINT_FEATURES = 8
 
@@ -82,7 +84,7 @@ def distance_bonus(distances: Tensor, reference_distances: Tensor) -> Tensor:
     return 0.2 * torch.exp(-badness)
 
 
-class DistanceBonus:
+class DistanceBonus(Movable):
     """PDF-HR's reward. It adds to the tracking reward, and forgives a distance that the reference has too."""
 
     def __init__(self, field: DistanceField, reference: Reference) -> None:
@@ -91,3 +93,8 @@ class DistanceBonus:
 
     def __call__(self, rewards: Tensor, before: Tensor, after: Tensor, frames: Tensor) -> Tensor:
         return rewards + distance_bonus(self.field(after), self.reference_distances[frames])
+
+    def to(self, device: torch.device) -> "DistanceBonus":
+        bonus = copy.deepcopy(self)
+        bonus.field, bonus.reference_distances = bonus.field.to(device), self.reference_distances.to(device)
+        return bonus

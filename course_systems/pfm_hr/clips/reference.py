@@ -1,5 +1,6 @@
 """Clips made ready to track: at the control rate, within the joint limits, on the floor, with velocities."""
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,6 +11,7 @@ from torch import Tensor
 from course_lib.errors import CourseError
 from course_systems.pfm_hr import g1, robot
 from course_systems.pfm_hr.clips.clip import Clip, poses_at, without_seam
+from course_systems.pfm_hr.devices.arrays import namespace, to_device
 from course_systems.pfm_hr.robot import CONTROL_HZ, State
 
 LOOK_AHEAD = (4, 10)  # the later frames that a policy is shown, in control steps
@@ -49,7 +51,15 @@ class Reference:
 
     def episode_end(self, starts: np.ndarray) -> np.ndarray:
         """The frame at which time is up, for episodes that begin at `starts` (N,)."""
-        return np.minimum(starts + self.episode_steps, self.last_frame[starts])
+        return namespace(starts).minimum(starts + self.episode_steps, self.last_frame[starts])
+
+    def to(self, device: torch.device) -> "Reference":
+        """A copy whose frames are tensors there. An environment is wherever its reference is."""
+        moved = copy.copy(self)
+        moved.states = self.states.to(device)
+        for table in ("clip_of", "last_frame", "lift"):
+            setattr(moved, table, to_device(getattr(self, table), device))
+        return moved
 
 
 def _states(clip: Clip, count: int) -> State:

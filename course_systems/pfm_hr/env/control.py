@@ -6,6 +6,7 @@ import numpy as np
 
 from course_lib.exercise import exercise
 from course_systems.pfm_hr import g1
+from course_systems.pfm_hr.devices.arrays import constant
 from course_systems.pfm_hr.robot import State
 
 ActionKind = Literal["residual", "absolute"]
@@ -35,5 +36,6 @@ def pd_targets(actions: np.ndarray, goal: State, kind: ActionKind) -> np.ndarray
     damping on a joint that moves as it should. An absolute action has to supply the whole angle.
     """
     if kind == "absolute":
-        return ABSOLUTE_SCALE * actions
-    return goal.joints + g1.KD / g1.KP * goal.joint_velocities + RESIDUAL_SCALE * actions
+        return constant(ABSOLUTE_SCALE, actions) * actions
+    lead, scale = constant(g1.KD / g1.KP, actions), constant(RESIDUAL_SCALE, actions)
+    return goal.joints + lead * goal.joint_velocities + scale * actions

@@ -3,6 +3,8 @@
 import numpy as np
 
 from course_systems.pfm_hr.clips import Reference
+from course_systems.pfm_hr.devices.arrays import copied, put
+from course_systems.pfm_hr.devices.random import generator_beside
 from course_systems.pfm_hr.env.control import ActionKind, pd_targets
 from course_systems.pfm_hr.env.observation import observe
 from course_systems.pfm_hr.env.randomisation import Randomisation, Randomiser
@@ -17,6 +19,8 @@ class TrackingEnvironment:
 
     `sampler` chooses where episodes start; by default, anywhere on the reference. With a `randomisation`, each
     robot has a body and a delay of its own, is pushed now and then, and senses with noise.
+
+    Given a `WarpSimulator` and `reference.to(device)`, all its arrays are tensors there, and a step has no sync.
     """
 
     def __init__(
@@ -33,7 +37,7 @@ class TrackingEnvironment:
         self.reference, self.actions = reference, actions
         self.simulator = (simulator or Simulator()).among(reference.boxes)
         self.sampler = sampler or StartSampler(reference)
-        self.random = np.random.default_rng(seed)
+        self.draw_from(np.random.default_rng(seed))
         self.blow_ups = 0
 
         # Each robot's state, the frame that it should be at, and the frame at which its episode began.
@@ -45,6 +49,10 @@ class TrackingEnvironment:
             self.randomiser = Randomiser(randomisation, self.simulator, self.state, seed)
             self.simulator = self.simulator.with_bodies(self.randomiser.bodies)
 
+    def draw_from(self, random: np.random.Generator) -> None:
+        """From now on, all chance comes from `random`."""
+        self.random = generator_beside(random, self.reference.clip_of)
+
     def step(self, actions: np.ndarray) -> Step:
         """Apply `actions` (N, 29) for 1/30 s, then reset the robots whose episodes ended."""
         frames = self.frames + 1
@@ -54,7 +62,7 @@ class TrackingEnvironment:
             self.randomiser.push(self.state, self.random)
             commands = self.randomiser.delay(commands)
         state, blew_up = self.simulator.step(self.state, commands)
-        self.blow_ups += int(blew_up.sum())
+        self.blow_ups += blew_up.sum()
 
         failed = has_failed(state, target) | blew_up
         ended = failed | (frames >= self.reference.episode_end(self.starts))
@@ -66,10 +74,12 @@ class TrackingEnvironment:
     def reset(self, step: Step) -> None:
         """Go on from `step`, with a new start for each robot whose episode it ended."""
         start, ended = self.sampler.restart(self.state, step, self.random), step.ended
-        state, frames, observation = step.state.copy(), step.frames.copy(), step.observation.copy()
-        if ended.any():
-            state[ended], frames[ended], self.starts[ended] = start
-            observation[ended] = observe(start.state, self.reference, start.frames)
+        state, frames, observation = step.state.copy(), copied(step.frames), copied(step.observation)
+        if len(start.frames):
+            state.put(ended, start.state)  # as state[ended] = ..., in a form that also suits a GPU
+            put(frames, ended, start.frames)
+            put(self.starts, ended, start.first_frames)
+            put(observation, ended, observe(start.state, self.reference, start.frames))
         if self.randomiser:
             self.randomiser.reset(ended, start.state)
             observation = observe(self.randomiser.sense(state, self.random), self.reference, frames)

@@ -9,6 +9,7 @@ import numpy as np
 from course_systems.pfm_hr import g1
 from course_systems.pfm_hr.clips import Reference
 from course_systems.pfm_hr.clips.reference import LOOK_AHEAD
+from course_systems.pfm_hr.devices.arrays import constant, namespace
 from course_systems.pfm_hr.robot import State
 
 SEEN = [index for index, name in enumerate(g1.JOINTS) if "wrist" not in name]  # wrists barely affect balance
@@ -18,6 +19,7 @@ OBSERVATION_SIZE = 159
 
 def observe(state: State, reference: Reference, frames: np.ndarray) -> np.ndarray:
     """Observations (N, 159) for robots that should now be at `frames` (N,) of the reference."""
+    xp, seen = namespace(frames), constant(SEEN, frames)
     now, goal = reference[frames], reference[frames + 1]
 
     def local(vectors: np.ndarray) -> np.ndarray:
@@ -36,11 +38,11 @@ def observe(state: State, reference: Reference, frames: np.ndarray) -> np.ndarra
         state.rotation[:, 2],  # which way is up
         local(state.velocity),
         state.spin,
-        state.joints[:, SEEN],
-        state.joint_velocities[:, SEEN],
+        state.joints[:, seen],
+        state.joint_velocities[:, seen],
         local(state.limbs[:, :2]),
         foot_heights(state),
-        (goal.joints - state.joints)[:, SEEN],
+        (goal.joints - state.joints)[:, seen],
         goal.joint_velocities[:, LOWER_BODY],
         local(now.position - state.position),
         facing(now),
@@ -53,4 +55,4 @@ def observe(state: State, reference: Reference, frames: np.ndarray) -> np.ndarra
         later = reference[frames + steps]
         parts += [local(later.position - now.position), facing(later), local(later.limbs[:, :2])]
         parts += [foot_heights(later)]
-    return np.concatenate(parts, axis=1, dtype=np.float32)
+    return xp.asarray(xp.concatenate(parts, axis=1), dtype=xp.float32)

@@ -7,6 +7,8 @@ import mujoco
 import numpy as np
 
 from course_lib.exercise import exercise
+from course_systems.pfm_hr.devices.arrays import beside, constant, copied, namespace, put
+from course_systems.pfm_hr.devices.host import answered_in_numpy
 from course_systems.pfm_hr.env.simulator import Simulator
 from course_systems.pfm_hr.robot import CONTROL_HZ, State
 
@@ -52,8 +54,9 @@ def delayed_commands(new: np.ndarray, old: np.ndarray, delays: np.ndarray, subst
 
     Robot n follows its `old` targets (N, J) for the first `delays[n]` physics steps, and then the `new` (N, J).
     """
-    late = np.arange(substeps) < delays[:, None]  # (N, substeps)
-    return np.where(late[..., None], old[:, None], new[:, None])
+    xp = namespace(new)  # NumPy; or torch, when the robots are on a GPU
+    late = xp.arange(substeps, device=new.device) < delays[:, None]  # (N, substeps)
+    return xp.where(late[..., None], old[:, None], new[:, None])
 
 
 @exercise
@@ -67,6 +70,9 @@ def random_pushes(count: int, ranges: Randomisation, random: np.random.Generator
     return pushed * random.uniform(-ranges.push, ranges.push, (count, 2))
 
 
+answered_in_numpy(delayed_commands, random_pushes)
+
+
 class Randomiser:
     """What was drawn for N robots, a body and a delay each, and what befalls them at every step."""
 
@@ -75,8 +81,9 @@ class Randomiser:
         longest_delay = int(ranges.delay * simulator.physics_hz)
         self.ranges, self.substeps = ranges, simulator.substeps
         self.bodies = [random_body(simulator.model, ranges, random) for _ in range(len(state))]
-        self.delays = random.integers(longest_delay + 1, size=len(state))  # (N,), in physics steps
-        self.commands = state.joints.copy()  # (N, 29): the last PD targets
+        delays = random.integers(longest_delay + 1, size=len(state))
+        self.delays = beside(delays, state.qpos)  # (N,), in physics steps
+        self.commands = copied(state.joints)  # (N, 29): the last PD targets
 
     def push(self, state: State, random: np.random.Generator) -> None:
         """Change a few of the roots' velocities."""
@@ -84,17 +91,17 @@ class Randomiser:
 
     def delay(self, targets: np.ndarray) -> np.ndarray:
         """New PD `targets` (N, 29), to those that the motors follow (N, substeps, 29)."""
-        old, self.commands = self.commands, targets.copy()
+        old, self.commands = self.commands, copied(targets)
         return delayed_commands(targets, old, self.delays, self.substeps)
 
     def reset(self, which: np.ndarray, state: State) -> None:
         """The robots `which` have started again in `state`, so their last commands are forgotten."""
-        self.commands[which] = state.joints
+        put(self.commands, which, state.joints)
 
     def sense(self, state: State, random: np.random.Generator) -> State:
         """What noisy sensors report. The physics and the reward go on from the true `state`."""
         noise = self.ranges.noise
-        qpos = state.qpos.copy()
+        qpos = copied(state.qpos)
         qpos[:, 7:] += noise * ANGLE_NOISE * random.standard_normal(state.joints.shape)
-        qvel = state.qvel + noise * SENSOR_NOISE * random.standard_normal(state.qvel.shape)
+        qvel = state.qvel + noise * constant(SENSOR_NOISE, qpos) * random.standard_normal(state.qvel.shape)
         return replace(state, qpos=qpos, qvel=qvel)

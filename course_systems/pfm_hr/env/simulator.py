@@ -10,6 +10,7 @@ from mujoco import rollout
 
 from course_lib.errors import CourseError
 from course_systems.pfm_hr import robot
+from course_systems.pfm_hr.devices.arrays import namespace
 from course_systems.pfm_hr.robot import CONTROL_HZ, PHYSICS_HZ, Box, State
 
 TOP_SPEED = 500.0  # rad/s or m/s; anything faster is a numerical explosion
@@ -50,19 +51,20 @@ class Simulator:
         `targets` is (N, 29), to be held throughout, or (N, substeps, 29). A robot that blew up is left still in
         its old pose, so that nothing downstream sees a NaN.
         """
-        controls = targets if targets.ndim == 3 else np.repeat(targets[:, None], self.substeps, axis=1)
-        start = np.concatenate([np.zeros((len(state), 1)), state.qpos, state.qvel], axis=1)
+        xp = namespace(targets)
+        controls = targets if targets.ndim == 3 else xp.stack([targets] * self.substeps, axis=1)
+        start = xp.concatenate([xp.zeros_like(state.qpos[:, :1]), state.qpos, state.qvel], axis=1)
         with _without_warnings():
             end = self.advance(start, controls)
 
         # When MuJoCo meets a bad number it restarts its clock or stops early, so the time comes out wrong.
-        on_time = np.isclose(end[:, TIME], 1 / CONTROL_HZ)
-        finite = np.isfinite(end).all(axis=1) & np.isfinite(controls).all(axis=(1, 2))
-        slow = (np.abs(end[:, QVEL]) < TOP_SPEED).all(axis=1)
+        on_time = abs(end[:, TIME] - 1 / CONTROL_HZ) < 1e-6
+        finite = xp.isfinite(end).all(axis=1) & xp.isfinite(controls).all(axis=(1, 2))
+        slow = (abs(end[:, QVEL]) < TOP_SPEED).all(axis=1)
         blew_up = ~(on_time & finite & slow)
 
         start[:, QVEL] = 0
-        end = np.where(blew_up[:, None], start, end)
+        end = xp.where(blew_up[:, None], start, end)
         return self.state_of(end[:, QPOS], end[:, QVEL]), blew_up
 
     def advance(self, start: np.ndarray, controls: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from course_systems.pfm_hr.clips import Reference
+from course_systems.pfm_hr.devices.arrays import beside, candidates, copied
 from course_systems.pfm_hr.env.step import Step
 from course_systems.pfm_hr.robot import State
 
@@ -22,21 +23,22 @@ class StartSampler:
 
     def __init__(self, reference: Reference) -> None:
         self.reference = reference
+        # (C,) each: a clip's first frame, and the number of its frames that an episode can start in.
+        self.first = beside([frames[0] for frames in reference.starts], reference.clip_of)
+        self.lengths = beside([len(frames) for frames in reference.starts], reference.clip_of)
 
     def draw_frames(self, count: int, random: np.random.Generator) -> np.ndarray:
         """Frames (count,). Every clip is as likely as any other, however long it is."""
-        frames_by_clip = self.reference.starts
-        clips = [frames_by_clip[index] for index in random.integers(len(frames_by_clip), size=count)]
-        offsets = random.integers([len(frames) for frames in clips])
-        return np.array([frames[offset] for frames, offset in zip(clips, offsets, strict=True)], dtype=int)
+        clips = random.integers(0, len(self.first), count)
+        return self.first[clips] + random.integers(0, self.lengths[clips], count)
 
     def draw(self, count: int, random: np.random.Generator) -> Start:
         frames = self.draw_frames(count, random)
-        return Start(self.reference.placed_at(frames), frames, frames.copy())
+        return Start(self.reference.placed_at(frames), frames, copied(frames))
 
     def restart(self, before: State, step: Step, random: np.random.Generator) -> Start:
-        """A start for each robot whose episode `step` ended. It is called at every step, with the state `before` it."""
-        return self.draw(int(step.ended.sum()), random)
+        """A start for each of the `candidates` of `step.ended`. Every step calls it, with the state `before`."""
+        return self.draw(len(candidates(step.ended)), random)
 
     def arrays(self) -> dict[str, np.ndarray]:
         """What it remembers, which a stopped run must keep."""

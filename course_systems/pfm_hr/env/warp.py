@@ -1,24 +1,40 @@
-"""The same physics on a GPU, in MuJoCo Warp."""
+"""The same physics on a GPU, in MuJoCo Warp. Torch and Warp share its arrays, so nothing goes through the host."""
 
 import copy
+from collections.abc import Callable
 from typing import Any
 
 import mujoco
 import numpy as np
+import torch
+from torch import Tensor
 
 from course_lib.errors import CourseError
 from course_lib.training import distributed
+from course_systems.pfm_hr import g1
+from course_systems.pfm_hr.devices.arrays import Array, constant, to_device, to_host
 from course_systems.pfm_hr.env.simulator import QPOS, QVEL, TIME, Simulator
 from course_systems.pfm_hr.robot import State
 
+CONTACTS, CONSTRAINTS = 64, 320  # the room that each robot has for them
+# What `random_body` changes in a model, and what MuJoCo derives from that.
+RANDOMISED = ("body_mass", "body_inertia", "geom_friction", "actuator_gainprm", "actuator_biasprm")
+DERIVED = ("body_subtreemass", "body_invweight0", "dof_invweight0", "actuator_acc0")
+
+
+def warp_device() -> torch.device:
+    """This process's GPU; or the CPU, where Warp is slow, if there is none."""
+    device = distributed.device()
+    return device if device.type == "cuda" else torch.device("cpu")
+
 
 class WarpSimulator(Simulator):
-    """The same physics in MuJoCo Warp, on this process's GPU; or on the CPU, slowly, if there is none.
+    """It takes and gives tensors on `warp_device()`. Given NumPy's arrays, it copies them there and back.
 
     Warp computes in 32 bits, and with Newton's solver. Its first step compiles for about a minute.
     """
 
-    worlds: Any = None  # Warp's data, for as many robots as the last step had
+    worlds: Any = None  # for as many robots as the last step had
 
     def build(self) -> mujoco.MjModel:
         model = copy.copy(super().build())
@@ -26,9 +42,51 @@ class WarpSimulator(Simulator):
         return model
 
     def with_bodies(self, bodies: list[mujoco.MjModel]) -> Simulator:
-        raise CourseError("Bodies are randomised on the CPU only. Set physics=mujoco, or randomise=false.")
+        simulator: Any = super().with_bodies(bodies)
+        simulator.worlds = None
+        return simulator
 
-    def advance(self, start: np.ndarray, controls: np.ndarray) -> np.ndarray:
+    def step(self, state: State, targets: Array) -> tuple[State, Array]:
+        if not isinstance(targets, np.ndarray):
+            return super().step(state, targets)
+        device = warp_device()
+        state, blew_up = super().step(state.to(device), to_device(targets, device))
+        return state.map(to_host), to_host(blew_up)
+
+    def advance(self, start: Array, controls: Array) -> Array:
+        worlds = self.worlds_for(len(start))
+        worlds.time[:], worlds.qpos[:], worlds.qvel[:] = start[:, TIME], start[:, QPOS], start[:, QVEL]
+        worlds.warm_start.zero_()  # so that a step depends on its arguments alone
+        for targets in controls.unbind(1):
+            worlds.ctrl[:] = targets
+            worlds.step()
+        return torch.column_stack([worlds.time, worlds.qpos, worlds.qvel])
+
+    def state_of(self, qpos: Array, qvel: Array) -> State:
+        worlds = self.worlds_for(len(qpos))
+        worlds.qpos[:] = qpos
+        worlds.kinematics()
+        limbs = worlds.positions[:, constant(g1.KEY_BODIES, qpos)] - qpos[:, None, :3]
+        return State(qpos, qvel, quaternion_to_matrix(qpos[:, 3:7]), limbs)
+
+    def worlds_for(self, count: int) -> "Worlds":
+        if self.worlds is None or len(self.worlds.qpos) != count:
+            self.worlds = Worlds(self.model, self.bodies, count)
+        return self.worlds
+
+
+def quaternion_to_matrix(quaternions: Tensor) -> Array:
+    """Unit quaternions (N, 4), as wxyz, to rotations (N, 3, 3). Each column is one of the world's axes, turned."""
+    w, vector = quaternions[:, :1, None], quaternions[:, 1:, None]
+    axes = torch.eye(3, device=quaternions.device)[None]
+    across = 2 * torch.linalg.cross(vector, axes, dim=1)
+    return axes + w * across + torch.linalg.cross(vector, across, dim=1)
+
+
+class Worlds:
+    """Warp's model and data for `count` robots, with tensors that are views of that data."""
+
+    def __init__(self, model: mujoco.MjModel, bodies: list[mujoco.MjModel], count: int) -> None:
         try:
             import mujoco_warp
             import warp
@@ -36,34 +94,37 @@ class WarpSimulator(Simulator):
             raise CourseError(
                 "MuJoCo Warp is not installed. Run `pip install mujoco-warp`, or set physics=mujoco."
             ) from None
-        device = distributed.device()
-        with warp.ScopedDevice(str(device) if device.type == "cuda" else "cpu"):
-            if self.worlds is None or self.worlds.nworld != len(start):
-                self.warp_model, self.graph = mujoco_warp.put_model(self.model), None
-                self.worlds = mujoco_warp.make_data(self.model, len(start), nconmax=64, njmax=320)
-                if device.type == "cuda":  # a step is hundreds of kernels, and a graph launches them as one
-                    with warp.ScopedCapture() as capture:
-                        mujoco_warp.step(self.warp_model, self.worlds)
-                    self.graph = capture.graph
-            parts = (self.worlds.time, self.worlds.qpos, self.worlds.qvel)
-            for part, values in zip(parts, (start[:, TIME], start[:, QPOS], start[:, QVEL]), strict=True):
-                part.assign(values.astype(np.float32))
-            self.worlds.qacc_warmstart.zero_()  # so that a step depends on its arguments alone
-            for targets in controls.swapaxes(0, 1):
-                self.worlds.ctrl.assign(targets.astype(np.float32))
-                if self.graph:
-                    warp.capture_launch(self.graph)
-                else:
-                    mujoco_warp.step(self.warp_model, self.worlds)
-            return np.column_stack([part.numpy() for part in parts]).astype(float)
 
-    def state_of(self, qpos: np.ndarray, qvel: np.ndarray) -> State:
-        """Warp finds the limbs too. One robot at a time on the CPU, that would take longer than the physics."""
-        import mujoco_warp
+        own = (*RANDOMISED, *DERIVED) if bodies else ()  # the fields in which each robot has a row
+        with warp.ScopedDevice(str(warp_device())):
+            self.model = mujoco_warp.put_model(model, dict.fromkeys(own, count))
+            self.data = data = mujoco_warp.make_data(model, count, nconmax=CONTACTS, njmax=CONSTRAINTS)
+            for field in own:
+                rows = np.stack([getattr(body, field) for body in bodies], dtype=np.float32)
+                getattr(self.model, field).assign(rows)
+            self.step = self.launcher(mujoco_warp.step)
+            self.kinematics = self.launcher(mujoco_warp.kinematics)
+            warp.synchronize_device()
+
+        self.time, self.qpos, self.qvel = map(warp.to_torch, (data.time, data.qpos, data.qvel))
+        self.ctrl, self.warm_start = warp.to_torch(data.ctrl), warp.to_torch(data.qacc_warmstart)
+        self.positions = warp.to_torch(data.xpos)[:, 1:]  # (N, B, 3), without the world itself
+
+    def launcher(self, function: Callable[[Any, Any], None]) -> Callable[[], None]:
+        """`function` on these worlds. On a GPU its hundreds of kernels are launched as one CUDA graph.
+
+        CUDA keeps Warp's stream in order with the default stream, which is torch's, so the host need not wait.
+        """
         import warp
 
-        with warp.ScopedDevice(self.worlds.qpos.device):
-            self.worlds.qpos.assign(qpos.astype(np.float32))
-            mujoco_warp.kinematics(self.warp_model, self.worlds)
-            bodies = self.worlds.xpos.numpy()[:, 1:]  # (N, B, 3), without the world itself
-        return State.of(qpos, qvel, bodies)
+        device, model, data = warp.get_device(), self.model, self.data
+        if device.is_cuda:
+            with warp.ScopedCapture() as capture:
+                function(model, data)
+            return lambda: warp.capture_launch(capture.graph)
+
+        def on_cpu() -> None:
+            with warp.ScopedDevice(device):
+                function(model, data)
+
+        return on_cpu

@@ -15,6 +15,7 @@ from course_systems.pfm_hr.prior.network import PosePrior
 
 SCORE_TIME = 0.75
 CHUNK = 2048  # steps that are scored at once, which bounds the memory that a JVP takes
+GPU_CHUNK = 32_768  # a GPU would spend its time waiting for chunks that small
 
 
 @exercise
@@ -49,7 +50,8 @@ def score_steps(
     if noisy:
         shift = (1 - t) / t * torch.randn_like(after)  # moving both ends leaves the step's direction alone
         before, after = before + shift, after + shift
-    chunks = zip(before.split(CHUNK), after.split(CHUNK), strict=True)
+    size = GPU_CHUNK if after.is_cuda else CHUNK
+    chunks = zip(before.split(size), after.split(size), strict=True)
     with SkipZeroTangents():
         return torch.cat([pose_geometry_score(prior, start, end, t) for start, end in chunks])
 

@@ -29,7 +29,7 @@ def export_policy(policy: Policy, path: Path) -> None:
     """Write a graph from "observation" (N, 159) to "action" (N, 29), with what a controller needs to know."""
     import onnx
 
-    network = copy.deepcopy(policy).eval()
+    network = copy.deepcopy(policy).cpu().eval()
     run_on(network.actor, torch.device("cpu"), torch.float32)
     with _quiet_exporter():
         program = torch.onnx.export(

@@ -1,7 +1,6 @@
 """Learning to track. `Learner.iterate` is one iteration: act, reward, and `update` the policy by PPO."""
 
 import copy
-import math
 from collections.abc import Callable
 
 import numpy as np
@@ -15,13 +14,15 @@ from course_systems.pfm_hr.additions import schedules
 from course_systems.pfm_hr.additions.lenient_reward import lenient_reward
 from course_systems.pfm_hr.additions.starts import start_sampler
 from course_systems.pfm_hr.clips import Reference
+from course_systems.pfm_hr.devices.arrays import beside, namespace
+from course_systems.pfm_hr.devices.host import in_numpy, moved
 from course_systems.pfm_hr.env.environment import TrackingEnvironment
 from course_systems.pfm_hr.env.observation import OBSERVATION_SIZE
 from course_systems.pfm_hr.env.randomisation import Randomisation
 from course_systems.pfm_hr.env.reward import Reward, tracking_reward
 from course_systems.pfm_hr.env.simulator import Simulator
 from course_systems.pfm_hr.env.step import Step
-from course_systems.pfm_hr.env.warp import WarpSimulator
+from course_systems.pfm_hr.env.warp import WarpSimulator, warp_device
 from course_systems.pfm_hr.policy.network import Policy, mlp
 from course_systems.pfm_hr.ppo import parallel
 from course_systems.pfm_hr.ppo.losses import Batch, gae, log_prob, ppo_loss
@@ -43,6 +44,7 @@ class Learner(nn.Module):
 
     `modulator` is the reward shaping, such as PFM-HR's. `reward` and `model` are your own, in place of the tracking
     reward and of `Policy`. With several processes, `self.settings` describe this one's share.
+    Under `physics=warp` all of it is on the GPU, and only `figures` makes the host wait.
     """
 
     def __init__(
@@ -56,20 +58,30 @@ class Learner(nn.Module):
     ) -> None:
         super().__init__()
         self.settings = settings = parallel.own_share(settings)
+        self.device = torch.device("cpu")  # where the robots are
+        if settings.physics == "warp":
+            self.device = warp_device()
+            reference = reference.to(self.device)
+            modulator = moved(modulator, self.device) if modulator else None
+            reward = in_numpy(reward) if reward else None
         self.reference, self.modulator = reference, modulator
         self.reward = reward or REWARDS[settings.reward]
         self.environment = make_environment(reference, settings)
         self.iterations = 0
+        self.diverged: Tensor | bool = False  # whether a gradient of this iteration was not finite
         self.head_start = CRITIC_HEAD_START if policy else 0
 
         torch.manual_seed(settings.seed)
         self.policy = policy or (model or Policy)(settings.hidden, settings.actions)
         self.critic = mlp([OBSERVATION_SIZE, *settings.hidden, 1], output_scale=0.1)
         self.discriminator = add.Discriminator(settings.hidden, settings.discriminator.replay_size)
+        count = self.discriminator.count
+        self.to(self.device)
+        self.discriminator.count = count  # it stays on the host, since Python branches on it
         if policy:
             self.policy.normaliser.count.clamp_(max=MOST_REMEMBERED)
         else:
-            self.policy.normaliser.update(torch.from_numpy(self.environment.observation))
+            self.policy.normaliser.update(torch.as_tensor(self.environment.observation))
         if settings.processes > 1:
             distributed.broadcast(self.parameters())
             parallel.pool_statistics(self.policy.normaliser)
@@ -97,18 +109,18 @@ class Learner(nn.Module):
         """Act for T steps, with Gaussian noise on the policy's actions."""
         record, steps = [], []
         for _ in range(self.settings.steps):
-            observation = torch.from_numpy(self.environment.observation)
+            observation = torch.as_tensor(self.environment.observation)
             means = self.policy(observation) / self.noise
             actions = means + torch.randn_like(means)
             record.append((observation, actions, log_prob(actions, means)))
-            steps.append(self.environment.step(self.noise * actions.numpy()))
+            steps.append(self.environment.step(beside(self.noise * actions, self.environment.observation)))
         observations, actions, log_probs = map(torch.stack, zip(*record, strict=True))
         return Rollout(observations, actions, log_probs, steps)
 
     def tracking_rewards(self, steps: list[Step]) -> Tensor:
         """(T·N,) rewards. ADD's discriminator gives them, and then learns from the same differences."""
         state = State.joined([step.state for step in steps])
-        target = self.reference[np.concatenate([step.frames for step in steps])]
+        target = self.reference[namespace(state.qpos).concatenate([step.frames for step in steps])]
         if self.reward:  # a hand-made one
             return torch.as_tensor(self.reward(state, target)).float()
 
@@ -164,17 +176,16 @@ class Learner(nn.Module):
 
     def minibatches(self, size: int, epochs: int) -> list[Tensor]:
         """The rows of each minibatch, for so many shuffled passes over `size` samples."""
-        return [rows for _ in range(epochs) for rows in torch.randperm(size).split(self.settings.minibatch)]
+        orders = [torch.randperm(size, device=self.device) for _ in range(epochs)]
+        return [rows for order in orders for rows in order.split(self.settings.minibatch)]
 
     def optimiser_step(self) -> None:
-        """A step of Adam. Only the networks that have a gradient move."""
+        """A step of Adam. Only the networks that have a gradient move, and none once a gradient is not finite."""
         if self.settings.processes > 1:
             distributed.average_gradients(self.parameters())
         gradients = [weight.grad for weight in self.parameters() if weight.grad is not None]
-        if not math.isfinite(sum(gradient.sum() for gradient in gradients)):
-            raise CourseError(
-                f"The gradient is not finite after {self.samples} samples. Lower the learning rate."
-            )
+        self.diverged = self.diverged | ~nn.utils.get_total_norm(gradients).isfinite()
+        self.optimiser.found_inf = self.diverged.float()  # type: ignore[attr-defined]
         self.optimiser.step()
 
     def update_averages(self, rollout: Rollout) -> None:
@@ -188,17 +199,23 @@ class Learner(nn.Module):
 
     def figures(self, rollout: Rollout, plain: Tensor, rewards: Tensor) -> dict[str, float]:
         """A row of the learning curve, given the rewards before and after shaping."""
+        if self.diverged:
+            self.diverged = False
+            raise CourseError(
+                f"The gradient is not finite after {self.samples} samples. Lower the learning rate."
+            )
         row = rollout.episodes() | {
             "reward": float(plain.mean()),
             "guided_over_plain": float(rewards.sum() / plain.sum()),
-            "blow_ups": self.environment.blow_ups,
+            "blow_ups": int(self.environment.blow_ups),
         }
         return {"samples": self.samples} | (parallel.pooled(row) if self.settings.processes > 1 else row)
 
     def reseed(self) -> None:
         """An iteration's random numbers depend only on the seed and its number, which makes resuming exact."""
-        self.environment.random = np.random.default_rng([self.settings.seed, self.iterations + 1])
-        torch.manual_seed(int(self.environment.random.integers(2**62)))
+        random = np.random.default_rng([self.settings.seed, self.iterations + 1])
+        torch.manual_seed(int(random.integers(2**62)))
+        self.environment.draw_from(random)
 
     @property
     def result(self) -> Policy:
@@ -230,12 +247,16 @@ class InUnitsOf(nn.Module):
 
 
 def make_environment(reference: Reference, settings: LearnerSettings) -> TrackingEnvironment:
+    simulator = SIMULATORS[settings.physics](settings.physics_hz, settings.threads, reference.boxes)
+    sampler = start_sampler(
+        reference, settings.robots, settings.hard_starts, settings.retries, simulator.state_of
+    )
     return TrackingEnvironment(
         reference,
         settings.robots,
         settings.actions,
-        SIMULATORS[settings.physics](settings.physics_hz, settings.threads, reference.boxes),
+        simulator,
         settings.seed,
-        sampler=start_sampler(reference, settings.robots, settings.hard_starts, settings.retries),
+        sampler=sampler,
         randomisation=Randomisation() if settings.randomise else None,
     )

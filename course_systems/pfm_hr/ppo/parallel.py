@@ -21,7 +21,7 @@ from course_systems.pfm_hr.ppo.settings import LearnerSettings
 
 def place(networks: Iterable[nn.Module], settings: LearnerSettings) -> None:
     """Move the networks to a GPU if one is asked for. Small ones are quicker beside the simulator."""
-    asked = settings.gpu or device_name() != "auto"
+    asked = settings.gpu or settings.physics == "warp" or device_name() != "auto"
     device = distributed.device() if asked else torch.device("cpu")
     dtype = compute_dtype(settings.precision, device)
     for network in networks:

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-import numpy as np
 import torch
 from torch import Tensor
 
@@ -20,16 +19,16 @@ class Rollout(NamedTuple):
 
     def stacked(self, field: str) -> Tensor:
         """One field of every `Step`, (T, N, ...)."""
-        return torch.from_numpy(np.stack([getattr(step, field) for step in self.steps]))
+        return torch.stack([torch.as_tensor(getattr(step, field)) for step in self.steps])
 
     def transitions(self) -> tuple[Tensor, Tensor]:
         """The joint angles before and after every step, (T·N, 29) each."""
-        before = np.concatenate([step.previous_joints for step in self.steps])
-        after = np.concatenate([step.state.joints for step in self.steps])
-        return torch.from_numpy(before).float(), torch.from_numpy(after).float()
+        after = torch.cat([torch.as_tensor(step.state.joints) for step in self.steps])
+        return self.stacked("previous_joints").flatten(0, 1).float(), after.float()
 
     def episodes(self) -> dict[str, float]:
         """How many episodes ended, and their mean length; or, if none did, how long they have run so far."""
-        lengths = np.concatenate([step.age[step.ended] for step in self.steps])
-        mean = lengths.mean() if len(lengths) else self.steps[-1].age.mean()
-        return {"episodes": len(lengths), "episode_seconds": float(mean) / CONTROL_HZ}
+        ages, ended = self.stacked("age"), self.stacked("ended")
+        count = int(ended.sum())
+        mean = int((ages * ended).sum()) / count if count else int(ages[-1].sum()) / len(ages[-1])
+        return {"episodes": count, "episode_seconds": mean / CONTROL_HZ}

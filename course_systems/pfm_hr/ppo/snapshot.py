@@ -7,6 +7,7 @@ from torch import Tensor
 
 from course_lib.training import distributed
 from course_lib.training.state import optimiser_tensors, restore_optimiser, section
+from course_systems.pfm_hr.devices.arrays import beside
 from course_systems.pfm_hr.ppo.learner import Learner
 from course_systems.pfm_hr.robot import State
 
@@ -46,7 +47,8 @@ def restore(learner: Learner, tensors: dict[str, Tensor]) -> None:
     learner.iterations = int(tensors["counts/iterations"])
 
     environment = learner.environment
-    environment.state = State(**{name: part.numpy() for name, part in section(tensors, "robots/").items()})
+    robots: dict[str, Any] = section(tensors, "robots/")
+    environment.state = State(**robots).map(lambda part: beside(part, environment.frames))
     environment.blow_ups = int(tensors["counts/blow_ups"])
     for name, array in environment.arrays().items():
-        array[...] = tensors[f"environment/{name}"].numpy()
+        array[...] = beside(tensors[f"environment/{name}"], array)

@@ -1,19 +1,24 @@
 """The choice of reward shaping: PFM-HR's, a baseline's, or none."""
 
+import copy
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
+import torch
 from pydantic import Field
+from torch import Tensor
 
 from course_lib.errors import CourseError
 from course_lib.training.settings import check_ranges
 from course_systems.pfm_hr.baselines.fm_recon import score_poses
 from course_systems.pfm_hr.baselines.pdf_hr import DistanceBonus, load_distance_field
 from course_systems.pfm_hr.clips import Reference
+from course_systems.pfm_hr.devices.host import Movable
 from course_systems.pfm_hr.pgs.score import SCORE_TIME, score_steps
-from course_systems.pfm_hr.prior.network import load_prior
+from course_systems.pfm_hr.prior.network import PosePrior, load_prior
 from course_systems.pfm_hr.rewards.modulation import CalibratedModulator, Modulator, Ramp, Scorer
 
 CONSTANT_BONUS = 0.2  # a control for PDF-HR: its whole bonus, whatever the pose
@@ -38,6 +43,28 @@ class Guide:
             )
 
 
+@dataclass(frozen=True)
+class PriorScorer(Movable):
+    """The scorer `score(prior, before, after)`."""
+
+    prior: PosePrior
+    score: Callable[[PosePrior, Tensor, Tensor], Tensor]
+
+    def __call__(self, before: Tensor, after: Tensor) -> Tensor:
+        return self.score(self.prior, before, after)
+
+    def to(self, device: torch.device) -> "PriorScorer":
+        return PriorScorer(copy.deepcopy(self.prior).to(device), self.score)
+
+
+class ConstantBonus(Movable):
+    def __call__(self, rewards: Tensor, before: Tensor, after: Tensor, frames: Tensor) -> Tensor:
+        return rewards + CONSTANT_BONUS
+
+    def to(self, device: torch.device) -> "ConstantBonus":
+        return self
+
+
 def make_modulator(guide: Guide, reference: Reference, scorer: Scorer | None = None) -> Modulator | None:
     """The guide's change to the reward. Your own `scorer` takes the place of the guide's kind and model."""
     if scorer:
@@ -45,13 +72,13 @@ def make_modulator(guide: Guide, reference: Reference, scorer: Scorer | None = N
     path = Path(guide.model) if guide.model else None
     match guide.kind:
         case "pgs":
-            scorer = partial(score_steps, load_prior(path), t=guide.t, noisy=guide.noisy)
+            scorer = PriorScorer(load_prior(path), partial(score_steps, t=guide.t, noisy=guide.noisy))
             return CalibratedModulator(scorer, reference, guide.ramp)
         case "fm_recon":
-            return CalibratedModulator(partial(score_poses, load_prior(path)), reference, guide.ramp)
+            return CalibratedModulator(PriorScorer(load_prior(path), score_poses), reference, guide.ramp)
         case "pdf_hr":
             return DistanceBonus(load_distance_field(path), reference)
         case "constant":
-            return lambda rewards, before, after, frames: rewards + CONSTANT_BONUS
+            return ConstantBonus()
         case "none":
             return None

@@ -1,5 +1,6 @@
 """PFM-HR's reward shaping: calibrate a score on the reference, then penalise the steps that rank lowest."""
 
+import copy
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,6 +9,8 @@ from torch import Tensor
 
 from course_lib.exercise import exercise
 from course_systems.pfm_hr.clips import Reference, reference_joints
+from course_systems.pfm_hr.devices.arrays import Array, beside, candidates, to_device
+from course_systems.pfm_hr.devices.host import Movable, moved
 
 # Tracking rewards (B,), joints before and after each step (B, 29), and reference frames (B,), to new rewards.
 Modulator = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
@@ -49,24 +52,32 @@ def modulated_reward(
 STILL = 1e-5  # radians, over all the joints, in one step
 
 
-class CalibratedModulator:
+class CalibratedModulator(Movable):
     """PFM-HR's reward, for any scorer. Each step is ranked among the steps of the clip that it tracks."""
 
     def __init__(self, scorer: Scorer, reference: Reference, ramp: Ramp) -> None:
         self.scorer, self.ramp = scorer, ramp
-        self.clip_of = torch.from_numpy(reference.clip_of)
+        self.clip_of: Array = reference.clip_of
         joints = reference_joints(reference)
         self.calibrations = [calibrate(scorer, joints[own], joints[own + 1]) for own in reference.starts]
 
     def __call__(self, rewards: Tensor, before: Tensor, after: Tensor, frames: Tensor) -> Tensor:
         scores = self.scorer(before, after)  # one large batch costs less than one for each clip
-        clips, shaped = self.clip_of[frames], torch.empty_like(rewards)
-        for clip in clips.unique():
-            own = clips == clip
-            scorer, calibration = _already_scored(scores[own]), self.calibrations[clip]
-            new = modulated_reward(rewards[own], before[own], after[own], scorer, calibration, self.ramp)
-            shaped[own] = new.to(rewards)
+        clips, shaped = self.clip_of[beside(frames, self.clip_of)], rewards.clone()
+        for clip, calibration in enumerate(self.calibrations):
+            if len(rows := torch.as_tensor(candidates(clips == clip))):
+                scorer = _already_scored(scores[rows])
+                new = modulated_reward(
+                    rewards[rows], before[rows], after[rows], scorer, calibration, self.ramp
+                )
+                shaped[rows] = new.to(rewards).where(torch.as_tensor(clips)[rows] == clip, shaped[rows])
         return shaped
+
+    def to(self, device: torch.device) -> "CalibratedModulator":
+        other = copy.copy(self)
+        other.scorer, other.clip_of = moved(self.scorer, device), to_device(self.clip_of, device)
+        other.calibrations = [calibration.to(device) for calibration in self.calibrations]
+        return other
 
 
 def _already_scored(scores: Tensor) -> Scorer:

@@ -87,7 +87,7 @@ def test_a_shipped_flip_turns_a_circle_and_lands_on_its_feet(name, air, acrobati
 def test_episodes_start_shortly_before_failures(share):
     reference = Reference([Clip("stand", standing(301), 30)])
     sampler = AdaptiveSampler(reference, share)
-    sampler.count_failures(np.array([200]))
+    sampler.count_failures(np.array([200]), np.array([True]))
     environment = TrackingEnvironment(reference, 400, sampler=sampler)
     assert np.mean((environment.frames >= 170) & (environment.frames <= 195)) == pytest.approx(
         share + (1 - share) * 26 / 300, abs=0.07
