@@ -109,8 +109,12 @@ def measure_physics(physics: str, preset: str = "paper", rounds: int = 3) -> dic
     learner = ppo.Learner(reference, settings, rewards.make_modulator(settings.guide, reference))
     with contextlib.redirect_stdout(sys.stderr):  # Warp compiles here, and says so
         learner.iterate()
+
+    def act() -> None:
+        learner.collect().episodes()  # reading a figure waits for a GPU to finish, as `iterate` does
+
     iteration, acting = (
-        median(timeit.repeat(work, number=1, repeat=rounds)) for work in (learner.iterate, learner.collect)
+        median(timeit.repeat(work, number=1, repeat=rounds)) for work in (learner.iterate, act)
     )
     samples = settings.robots * settings.steps
     return {

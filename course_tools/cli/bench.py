@@ -47,7 +47,7 @@ def bench(
 
 def measure(
     names: Annotated[
-        list[str] | None, typer.Argument(help=f"Any of: {', '.join(MEASUREMENTS)}, physics.")
+        list[str] | None, typer.Argument(help=f"Any of: {', '.join(MEASUREMENTS)}, physics, headlines.")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -56,9 +56,13 @@ def measure(
     `poses` compares the prior's memory on one million poses and on ten million. It needs 4 GB of disk.
 
     `physics` runs only when named. It times the tracker's full batch in MuJoCo Warp and in MuJoCo, and needs a GPU.
+
+    `headlines` runs only when named. It times 2,000 frames of ReactDance, and ITGPT's placement of a song, at the
+    papers' sizes with untrained weights.
     """
-    names = _chosen(names or list(MEASUREMENTS), (*MEASUREMENTS, "physics"))
+    names = _chosen(names or list(MEASUREMENTS), (*MEASUREMENTS, "physics", "headlines"))
     from course_lib.training.harness import rounded
+    from course_tools.bench.headlines import measure_headlines
     from course_tools.bench.memory import prior_memory
     from course_tools.bench.presets import measure_physics, measure_preset
 
@@ -73,6 +77,13 @@ def measure(
             line = "; ".join(
                 f"{kind}: {run['samples_a_second']:,.0f} samples a second" for kind, run in entry.items()
             )
+        elif name == "headlines":
+            entry = _in_a_fresh_process(measure_headlines)
+            line = (
+                "{duet[frames]:,} frames of a follower in {duet[seconds]:.2f} s, or {duet[seconds_with_ldcfg]:.2f} s "
+                "with LDCFG; placement of {placement[beats]} beats in {placement[seconds]:.3f} s; "
+                "untrained weights, on {device}"
+            ).format(**entry)
         else:
             entry = _in_a_fresh_process(measure_preset, name, RECIPES[name])
             line = (
@@ -112,6 +123,4 @@ def _in_a_fresh_process(work: Callable[..., dict[str, Any]], *arguments: Any) ->
         try:
             return pool.submit(work, *arguments).result()
         except BrokenProcessPool:
-            raise CourseError(
-                f"Measuring {arguments[0]} was killed, most likely for lack of memory."
-            ) from None
+            raise CourseError("The measurement was killed, most likely for lack of memory.") from None

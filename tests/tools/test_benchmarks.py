@@ -9,7 +9,8 @@ import torch
 
 from course_lib.errors import CourseError
 from course_systems.pfm_hr.ppo import Learner, LearnerSettings
-from course_tools.bench import blc, decode, hfsq, memory, pgs, ppo, presets, timing
+from course_systems.reactdance.diffusion.denoiser import Denoiser
+from course_tools.bench import blc, decode, headlines, hfsq, memory, pgs, ppo, presets, timing
 from course_tools.cli import main
 from course_tools.cli.train import RECIPES
 
@@ -70,3 +71,13 @@ def test_each_paper_preset_takes_real_steps(recipe, studio_only):
 def test_memory_does_not_grow_with_the_poses():
     few, many = (memory.prior_memory(poses, steps=5)["megabytes"]["own"] for poses in (200_000, 2_000_000))
     assert many - few < 60  # in memory, the added poses would be 209 MB
+
+
+def test_the_headlines_time_all_the_work_that_they_name(monkeypatch):
+    calls, denoise, cpu = [], Denoiser.forward, torch.device("cpu")
+    monkeypatch.setattr(Denoiser, "forward", lambda *given: calls.append(given[1].shape) or denoise(*given))
+    duet = headlines.time_duet(cpu, "smoke", frames=240, steps=3, rounds=1)
+    assert duet["frames"] == 240 and duet["seconds"] > 0
+    assert len(calls) == 2 * 3 + 2 * 6  # with the call that warms up; and LDCFG has two passes
+    assert all(blocks * tokens * 4 >= 240 for blocks, tokens, *_ in calls)
+    assert headlines.time_placement(cpu, "smoke", beats=8, rounds=1)["seconds"] > 0
