@@ -128,12 +128,16 @@ class Learner(nn.Module):
         self.discriminator.take_in(differences)
         with torch.no_grad():
             rewards = add.add_reward(self.discriminator, state, target)
+        self.update_discriminator(differences)
+        return rewards
+
+    def update_discriminator(self, differences: Tensor) -> None:
+        """ADD's update: learn to tell this iteration's `differences` (T·N, 85) from zero."""
         for rows in self.minibatches(len(differences), self.settings.discriminator.epochs):
             negatives = self.discriminator.negatives(differences[rows])
             self.optimiser.zero_grad()
             self.discriminator.loss(negatives).backward()
             self.optimiser_step()
-        return rewards
 
     def modulated(self, rewards: Tensor, rollout: Rollout) -> Tensor:
         """The (T·N,) rewards after reward shaping, which is where the pose prior comes in."""

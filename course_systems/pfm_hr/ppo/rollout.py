@@ -18,7 +18,7 @@ class Rollout(NamedTuple):
     steps: list[Step]
 
     def stacked(self, field: str) -> Tensor:
-        """One field of every `Step`, (T, N, ...)."""
+        """One field of every `Step`, (T, N, ...). Its "observation" is the next one, which follows the action."""
         return torch.stack([torch.as_tensor(getattr(step, field)) for step in self.steps])
 
     def transitions(self) -> tuple[Tensor, Tensor]:
