@@ -71,7 +71,7 @@ def steered(model: DuetModel, latent: Tensor, first: Tensor, leader: Tensor, fra
 
     def gradient(piece: Tensor, *given: Tensor) -> Tensor:
         costs = steering_costs(piece.requires_grad_(), *given)
-        total = sum(WEIGHTS[name] * cost for name, cost in costs.items())
+        total = torch.as_tensor(sum(WEIGHTS[name] * cost for name, cost in costs.items()))
         return torch.autograd.grad(len(piece) * total, piece)[0]
 
     latent = latent.clone().requires_grad_()
