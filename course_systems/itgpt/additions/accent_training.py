@@ -55,7 +55,7 @@ def validation_batches(recordings: list[Take], dances: list[Take]) -> list[Accen
 
 def accent_losses(model: Selection, batch: AccentBatch | None) -> dict[str, Tensor]:
     """Cross-entropy, given each chart's own rates. A drummer's accents are rare, so they are weighted up."""
-    if batch is None:
+    if batch is None or model.accents is None:
         return {}
     sounds, commitment = model.listener(batch.windows)
     heard = torch.cat([sounds, model.unheard.expand(batch.place.numel() - len(sounds), -1)])

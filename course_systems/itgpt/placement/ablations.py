@@ -1,4 +1,4 @@
-"""Placement without one of its parts, for the comparisons of chapter 16. The shipped network has them all."""
+"""The parts of placement that chapter 16's comparisons can switch off. The shipped network has them all."""
 
 import functools
 from typing import TYPE_CHECKING
@@ -6,20 +6,28 @@ from typing import TYPE_CHECKING
 import torch
 from torch import Tensor, nn
 
-from course_systems.itgpt.placement.hierarchy import SECTION, SLICES, GatedCompression
+from course_systems.itgpt.additions.games import GameEmbedding
+from course_systems.itgpt.placement.hierarchy import SECTION, SLICES, GatedCompression, hierarchy
 from course_systems.itgpt.placement.sizes import PlacementSizes
 
 if TYPE_CHECKING:
     from course_systems.itgpt.placement.model import Placement
 
 
-def ablate(model: "Placement", sizes: PlacementSizes) -> None:
-    """Take out of a new network whatever `sizes` switches off."""
-    if not sizes.hierarchy:  # the paper's ablation: one compression, from slices to beats
-        model.hierarchy = nn.Sequential(GatedCompression(SLICES, sizes.slice_width, sizes.width))
-    if not sizes.games:
-        model.add_module("game", nn.Identity())
-    if sizes.deaf:
+def slices_to_beats(sizes: PlacementSizes) -> nn.Sequential:
+    """The hierarchy; or, in the paper's ablation, one compression in its place."""
+    # It is built in either case: the weights that a seed gives depend on every draw before them.
+    flat = nn.Sequential(GatedCompression(SLICES, sizes.slice_width, sizes.width))
+    return hierarchy(sizes) if sizes.hierarchy else flat
+
+
+def game_embedding(sizes: PlacementSizes) -> nn.Module:
+    return GameEmbedding(sizes.width) if sizes.games else nn.Identity()
+
+
+def silence_if_asked(model: "Placement") -> None:
+    """Turn `model` into the no-audio baseline, if its sizes say so."""
+    if model.sizes.deaf:
         vars(model)["listen"] = functools.partial(listen_to_silence, model)
 
 

@@ -14,13 +14,12 @@ from course_lib.exercise import exercise
 from course_lib.paths import asset
 from course_lib.training.checkpoint import load_checkpoint, with_weights
 from course_lib.training.settings import updated
-from course_systems.itgpt.additions.games import GameEmbedding
 from course_systems.itgpt.chart.timing import BAR, SLOTS
 from course_systems.itgpt.layers.attention import EncoderLayer, mlp
 from course_systems.itgpt.layers.front_end import FrontEnd
-from course_systems.itgpt.placement.ablations import ablate
+from course_systems.itgpt.placement.ablations import game_embedding, silence_if_asked, slices_to_beats
 from course_systems.itgpt.placement.conditions import ScalarEmbedding, scaled_conditions
-from course_systems.itgpt.placement.hierarchy import SECTION, SLICES, hierarchy
+from course_systems.itgpt.placement.hierarchy import SECTION, SLICES
 from course_systems.itgpt.placement.sizes import THRESHOLD, PlacementSizes
 
 
@@ -41,7 +40,7 @@ class Placement(nn.Module):
         self.to_slices = nn.Sequential(
             mlp(8 * sizes.filters[-1], 2 * slice_width, slice_width), nn.LayerNorm(slice_width)
         )
-        self.hierarchy = hierarchy(sizes)
+        self.hierarchy = slices_to_beats(sizes)  # the layers of hierarchy.py
 
         self.place_in_bar = nn.Parameter(0.5 * torch.randn(BAR, width))
         self.meter, self.bpm = ScalarEmbedding(width), ScalarEmbedding(width)
@@ -56,8 +55,8 @@ class Placement(nn.Module):
         self.pointwise = nn.Linear(width, width)
         self.to_slots = nn.Linear(width, SLOTS)
         self.to_slots.bias.data = starting_logits()
-        self.game = GameEmbedding(width)
-        ablate(self, sizes)  # it leaves the shipped network as it is
+        self.game = game_embedding(sizes)
+        silence_if_asked(self)
 
     @exercise
     def forward(self, audio: Tensor, meters: Tensor, bpm: Tensor) -> Tensor:

@@ -1,9 +1,10 @@
-"""Selection without our additions, for the comparisons of chapter 18. The shipped network has both."""
+"""The parts of selection that chapter 18's comparisons can switch off. The shipped network has them all."""
 
 import math
 
 from torch import Tensor, nn
 
+from course_systems.itgpt.additions.accents import Accents
 from course_systems.itgpt.selection.sizes import SelectionSizes
 
 
@@ -21,10 +22,13 @@ class NoTrust(nn.Module):
         return x.new_full((*x.shape[:-1], 1), -math.inf)
 
 
-def ablate(model: nn.Module, sizes: SelectionSizes) -> None:
-    """Take out of a new network whatever `sizes` switches off."""
-    if not sizes.echo:
-        model.add_module("voted_state", NoEmbedding())
-        model.add_module("trust", NoTrust())
-    if not sizes.accents:
-        model.add_module("accents", None)
+def vote_embedding(sizes: SelectionSizes) -> nn.Module:
+    return nn.Embedding(16, sizes.token_width) if sizes.echo else NoEmbedding()
+
+
+def trust_head(sizes: SelectionSizes) -> nn.Module:
+    return nn.Linear(sizes.width, 1) if sizes.echo else NoTrust()
+
+
+def accents_head(sizes: SelectionSizes) -> Accents | None:
+    return Accents(sizes.width, sizes.heads) if sizes.accents else None

@@ -10,7 +10,6 @@ from torch import Tensor, nn
 from course_lib.paths import asset
 from course_lib.training.checkpoint import load_checkpoint, with_weights
 from course_lib.training.settings import updated
-from course_systems.itgpt.additions.accents import Accents
 from course_systems.itgpt.additions.repetition import repetition_bonus
 from course_systems.itgpt.additions.stance import STANCES
 from course_systems.itgpt.chart.tokens import TOKENS, tokens_to_rows
@@ -18,7 +17,7 @@ from course_systems.itgpt.features.frames import step_frames
 from course_systems.itgpt.features.rhythm import PACES, PLACES
 from course_systems.itgpt.layers.attention import Cache, cached_steps
 from course_systems.itgpt.layers.blocks import Block, CrossBlock, EncoderMemory, GapEncoder
-from course_systems.itgpt.selection.ablations import ablate
+from course_systems.itgpt.selection.ablations import accents_head, trust_head, vote_embedding
 from course_systems.itgpt.selection.audio_encoder import StepAudioEncoder
 from course_systems.itgpt.selection.inputs import Steps
 from course_systems.itgpt.selection.sizes import SelectionSizes
@@ -51,7 +50,7 @@ class Selection(nn.Module):
         self.stance = nn.Embedding(STANCES, token_width)
         self.place = nn.Embedding(PLACES, token_width)
         self.pace = nn.Embedding(PACES, token_width)
-        self.voted_state = nn.Embedding(16, token_width)
+        self.voted_state = vote_embedding(sizes)
         for embedding in (self.stance, self.place, self.pace):
             embedding.weight.data *= 0.5
 
@@ -65,9 +64,8 @@ class Selection(nn.Module):
         )
         self.norm = nn.LayerNorm(width)
         self.to_tokens = nn.Linear(width, AHEAD * TOKENS)
-        self.trust = nn.Linear(width, 1)  # how far to follow the repetition prior
-        self.accents = Accents(width, heads)
-        ablate(self, sizes)  # it leaves the shipped network as it is
+        self.trust = trust_head(sizes)  # how far to follow the repetition prior
+        self.accents = accents_head(sizes)
 
     def forward(self, steps: Steps, survey: EncoderMemory, cache: Cache | None = None) -> Tensor:
         """The decoder: logits (B, T, 4, 256). With a `cache`, `steps` are only the ones that it does not yet hold."""

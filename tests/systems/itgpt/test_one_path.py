@@ -153,7 +153,7 @@ def test_every_answer_runs_inside_the_shipped_system(studio_only, song, calls):
 
 def test_the_other_answers_run_inside_their_baseline(calls):
     flux = (np.arange(2000) % 50 == 0).astype(float)
-    beat_profile(flux, 0.0, 60 / find_tempo(flux))
+    beat_profile(flux, np.arange(10) / 2, 60 / find_tempo(flux))
     chart = studio_charts(0, 4).charts[-1]
     ngram_predictions(count_ngrams([chart], 3), 3, chart)
     assert all(calls[name] for name in ONLY_IN_A_BASELINE)
