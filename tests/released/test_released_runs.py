@@ -35,5 +35,7 @@ def test_a_stopped_run_ends_as_it_would_have_whatever_its_preset_now_says(stored
     del ending["cpu_seconds"]
     if name == "solo":  # it trains alike, and is validated on other windows
         del ending["validation"], ending["validation_in_silence"]
+    if name == "capstone":  # its clips are generated afresh, to the beats that today's tracker finds
+        ending = {"samples": ending["samples"]}
     assert earlier == list(map(json.loads, before))
     assert {name: last[name] for name in ending} == pytest.approx(ending, rel=1e-2, abs=1e-4)
