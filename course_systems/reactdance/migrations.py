@@ -81,7 +81,13 @@ def solo_without_a_leader(saved: Checkpoint) -> None:
 def solo_that_hears_only_the_beat(saved: Checkpoint) -> None:
     saved.settings |= {"salsa_tempos": [], "time_shift": 1.0, "start_from": "", "energy_dropout": 0.0}
     saved.settings["model"] |= {"energy": False, "inpainting": 0.0, "fastest_salsa": 240, "guidance": 2.0}
-    saved.settings["model"] |= {"sampling_steps": 10, "sampling_shift": 1.0, "sampling_order": 1}
+    saved.settings["model"] |= {
+        "sampling_steps": 10,
+        "sampling_shift": 1.0,
+        "sampling_order": 1,
+        "slow_noise": [],
+        "usual_energy": [],
+    }
 
 
 @migrates("solo", before=3)

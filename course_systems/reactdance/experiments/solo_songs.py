@@ -17,7 +17,12 @@ from course_lib.music.features import tracked_features
 from course_lib.music.spectrum import RATE
 from course_systems.reactdance.additions.cleanup import cleaned_up
 from course_systems.reactdance.additions.solo.choreography import dance_to_song
-from course_systems.reactdance.additions.solo.listening import frame_power, in_decibels, silent_frames
+from course_systems.reactdance.additions.solo.listening import (
+    frame_power,
+    in_decibels,
+    silent_frames,
+    song_energy,
+)
 from course_systems.reactdance.additions.solo.model import SoloModel
 from course_systems.reactdance.additions.solo.sampling import danceable, generate_solo
 from course_systems.reactdance.additions.solo.sections import find_returns
@@ -95,8 +100,13 @@ def song_scores(model: SoloModel, song: Recording, style: str, seed: int) -> dic
     if song.name in TEST_SONGS:
         scores["beat_only"] = loudness_correlation(cleaned_up(generate_solo(model, music, style, seed)), song)
     excerpt = song.samples[EXCERPT]
-    salsa = dance_to_song(model, excerpt, RATE, tracked_features(excerpt, RATE)[0], "salsa", seed)
-    return scores | {"salsa_fits": fits_tempo(salsa, song.bpm)}
+    music = tracked_features(excerpt, RATE)[0]
+    salsa = dance_to_song(model, excerpt, RATE, music, "salsa", seed)
+    not_snapped = generate_solo(model, music, "salsa", seed, energy=song_energy(excerpt, RATE))
+    return scores | {
+        "salsa_fits": fits_tempo(salsa, song.bpm),
+        "salsa_fits_not_snapped": fits_tempo(not_snapped, song.bpm),
+    }
 
 
 def over_songs(songs: list[dict[str, Any]]) -> dict[str, float]:
@@ -104,6 +114,7 @@ def over_songs(songs: list[dict[str, Any]]) -> dict[str, float]:
     means = {
         "tempo_fit": 100 * fmean(song["fits"] for song in songs),
         "salsa_tempo_fit": 100 * fmean(song["salsa_fits"] for song in songs),
+        "salsa_not_snapped": 100 * fmean(song["salsa_fits_not_snapped"] for song in songs),
         "jerk": fmean(song["jerk"] for song in songs),
         "loudness": fmean(song["loudness"] for song in songs),
     }

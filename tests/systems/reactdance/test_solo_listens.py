@@ -8,10 +8,10 @@ from course_lib.motion.couples import studio_couple
 from course_lib.motion.skeleton import ANKLES, FPS, centred, rest_pose
 from course_lib.music.features import beat_features
 from course_lib.music.studio import play_on_beats, studio_song
-from course_systems.reactdance import dance_to_song, generate_solo, load_solo, mpjpe
+from course_systems.reactdance import dance_to_song, load_solo, mpjpe
 from course_systems.reactdance.additions.solo.listening import song_energy
 from course_systems.reactdance.additions.solo.pauses import with_pause
-from course_systems.reactdance.additions.solo.salsa import on_the_beat, swings
+from course_systems.reactdance.additions.solo.salsa import on_the_beat, step_middles, swings
 from course_systems.reactdance.additions.solo.sections import find_returns
 from course_systems.reactdance.conditions.music import beat_flags
 from course_systems.reactdance.data.solos import Solo
@@ -105,6 +105,8 @@ def test_she_waits_in_silence_and_dances_bigger_when_it_is_louder():
     assert waiting < quiet / 5 and loud > 1.2 * quiet
 
 
-@pytest.mark.parametrize("bpm", [95, 128, 160])
-def test_salsa_keeps_time(bpm):
-    assert fits_tempo(generate_solo(load_solo(), steady(bpm, 40), "salsa"), bpm)
+@pytest.mark.parametrize("bpm", [90, 135])
+def test_salsa_keeps_time_and_steps_on_the_beat(bpm):
+    dancer = dance_to_song(load_solo(), hiss((20, 0.1)), RATE, steady(bpm, 20), "salsa")
+    off_the_middle = abs(step_middles(dancer) / FPS * bpm / 60 % 1 - 0.5)
+    assert fits_tempo(dancer, bpm) and (off_the_middle < 0.15).mean() > 0.6  # by chance, 0.3

@@ -11,6 +11,7 @@ from course_systems.reactdance.additions.cleanup import cleaned_up
 from course_systems.reactdance.additions.solo.editing import inpainted
 from course_systems.reactdance.additions.solo.listening import song_energy
 from course_systems.reactdance.additions.solo.model import SoloModel
+from course_systems.reactdance.additions.solo.salsa import snapped
 from course_systems.reactdance.additions.solo.sampling import cues_for, danceable, generate_solo
 from course_systems.reactdance.additions.solo.sections import Return, find_returns
 
@@ -40,13 +41,14 @@ def dance_to_song(
     guidance: Sequence[float] | None = None,
 ) -> Tensor:
     """A cleaned-up dancer (frames, 22, 3) for mono `samples` (n,) and their `beat_features` (frames, 54)."""
-    energy = song_energy(samples, rate)
+    style, energy = model.style_called(style), song_energy(samples, rate)
+    danced = danceable(music, model.fastest(style))
     dancer = generate_solo(model, music, style, seed, guidance, energy=energy)
+    if style == "salsa":
+        dancer = snapped(dancer, np.flatnonzero(danced[:, -1] == 1))
     if model.sizes.inpainting:
         cues = cues_for(model, music, style, energy)
-        for section in find_returns(
-            samples, rate, danceable(music, model.fastest(model.style_called(style)))
-        ):
+        for section in find_returns(samples, rate, danced):
             dancer = repeated(dancer, section)
             for cut in (section.now[0], section.now[-1]):
                 join = range(cut - JOIN, min(cut + JOIN, len(dancer)))

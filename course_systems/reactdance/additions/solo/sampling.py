@@ -12,6 +12,7 @@ from torch import Tensor
 
 from course_lib.errors import CourseError
 from course_lib.motion.skeleton import FPS
+from course_lib.motion.timing import smoothed
 from course_lib.training.loop import device_of
 from course_systems.reactdance.additions.solo.energy import encode_energy
 from course_systems.reactdance.additions.solo.inpainting import Known
@@ -45,6 +46,15 @@ def danceable(music: np.ndarray | Tensor, fastest: float) -> Tensor:
     return torch.cat([music[:, :-1], beat_flags(beats, len(music))[:, -1:]], dim=1)
 
 
+def with_more_slow_noise(noise: Tensor, style: Tensor, amounts: Sequence[float]) -> Tensor:
+    """`noise` (B, T, R, D) with its slow part raised by amounts[style], for numbers of styles (B, T).
+
+    It is a sampling temperature for slow movement alone. A briefly trained model has too little of that.
+    """
+    amount = F.pad(noise.new_tensor(amounts), (0, len(STYLES)))[style]  # 0 for a style that has none
+    return noise + amount[..., None, None] * smoothed(noise.transpose(0, 1), sigma=4).transpose(0, 1)
+
+
 def sample_solo(
     model: SoloModel,
     cues: Cues,
@@ -71,6 +81,7 @@ def sample_solo(
         noisy = known.over(noisy) if known else noisy
         return guided_guess(denoise, noisy, t, style, cues.beat + cues.energy, strengths)
 
+    noise = with_more_slow_noise(noise, cues.style, sizes.slow_noise)
     latent = solve(predict, noise, steps or sizes.sampling_steps, sizes.sampling_shift, sizes.sampling_order)
     return known.over(latent) if known else latent
 
@@ -87,7 +98,8 @@ def cues_for(model: SoloModel, music: np.ndarray | Tensor, style: str, energy: T
         if energy is None:
             energy = beat.any(1).repeat_interleave(FRAMES_PER_TOKEN).float()
         beat = beat * in_tokens(energy.to(device)).any(1, keepdim=True)  # no beat is heard in silence
-        asked = encode_energy(energy.to(device))
+        usual = dict(zip(STYLES, model.sizes.usual_energy, strict=False)).get(style, 1.0)
+        asked = encode_energy(usual * energy.to(device))
     return Cues(torch.full((1, len(beat)), STYLES.index(style), device=device), beat[None], asked[None])
 
 

@@ -1,4 +1,4 @@
-"""The solo model's settings. The defaults are the shipped one's."""
+"""The solo model's settings. Those from `sampling_steps` on have no effect on training."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -15,6 +15,8 @@ class SoloSizes(DuetSizes):
     inpainting: Share = 0.2  # how often it was given part of a training window, and filled in the rest
     fastest_salsa: Positive = 170  # beats per minute. A faster song is danced at half time.
     sampling_steps: Count = 12
-    sampling_shift: Positive = 4.0  # see `solve`
+    sampling_shift: Positive = 6.0  # see `solve`
     sampling_order: Literal[1, 2] = 2
-    guidance: float = 2.0  # the strength for every stage, unless others are given
+    slow_noise: tuple[float, ...] = ()  # by STYLES; see `with_more_slow_noise`
+    usual_energy: tuple[Positive, ...] = ()  # likewise: what is asked for in place of an energy of 1
+    guidance: float = 3.0  # the strength for every stage, unless others are given
