@@ -76,7 +76,20 @@ PAPER = Settings(
     decoded=1.0,
     model=replace(LAPTOP.model, width=1024, layers=8, heads=8, block=45),  # the shortest clips last 46 tokens
 )
-PRESETS = {"smoke": SMOKE, "laptop": LAPTOP, "paper": PAPER}
+FINETUNE = replace(  # the shipped weights' last run
+    LAPTOP,
+    start_from="runs/solo-first/model.safetensors",
+    steps=2500,
+    learning_rate=1e-3,
+    averaging=0.995,
+    validate_every=250,
+    model=replace(
+        LAPTOP.model,
+        slow_noise=(0.8, -0.4, 1.6, 0.6, 0.8, 0.9, 0.8, 1.1, 0.5),
+        usual_energy=(1.35, 0.9, 1.2, 1.0, 1.0, 1.0, 1.0, 1.0, 1.0),
+    ),
+)
+PRESETS = {"smoke": SMOKE, "laptop": LAPTOP, "finetune": FINETUNE, "paper": PAPER}
 MOTION_WEIGHTS = {"pose": 1.0, "pelvis": 1.0, "feet": 5.0, "bones": 2.0}
 
 
@@ -93,8 +106,6 @@ def solo_losses(model: SoloModel, batch: SoloTokens, settings: Settings) -> dict
 
     stage_weights = torch.full((model.stages,), 1.5, device=device)
     losses = {"latent": snr_weighted_loss(prediction, batch.latent, stage_weights, t, power=0.5)}
-    if not settings.motion_weight:
-        return losses
 
     count = max(1, round(settings.decoded * clips))
     with torch.autocast(device.type, enabled=False):  # in 16 bits, rounding would swamp the acceleration

@@ -81,7 +81,7 @@ def _make_solo(
     edit = _solo_and_passage(keep, redo, song, len(samples) / RATE) if keep and redo else None
 
     from course_lib.motion.bvh_file import write_bvh
-    from course_lib.motion.exporting import to_bvh
+    from course_lib.motion.exporting import out_of_the_floor, to_bvh
     from course_lib.motion.importing import import_motion
     from course_lib.music.features import tracked_features
     from course_lib.music.tracker import UNSURE
@@ -114,6 +114,7 @@ def _make_solo(
         assert style is not None
         dancer = dance_to_song(model, samples, RATE, music, style, seed, guidance)
         clip = to_bvh(dancer)
+        clip = out_of_the_floor(clip, import_motion(clip, "Y"))  # the file's toes have tips
     write_bvh(out, clip)
     scene, about = staged({"": {"dancer": dancer}}), "The dancer is generated from your song."
     write_takeaways(extras, scene, f"{song.stem}: {style}", about, samples, RATE)
