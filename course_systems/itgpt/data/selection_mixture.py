@@ -27,7 +27,9 @@ def selection_data(settings: "Settings") -> SelectionData:
     if settings.data:
         splits = pack_takes(Path(settings.data))
         dance, validation = splits["train"][:most], splits["validation"][:most]
-        heard = {chart: take.mel for take in validation for chart in take.charts}
+        heard: dict[Chart, np.ndarray | None] = {
+            chart: take.mel for take in validation for chart in take.charts
+        }
         return SelectionData(dance, heard, dance if settings.model.accents else [], [])
     dance = [band_take(song, 0) for song in chart_songs("train")[:most]]
     # These are validated without audio, because the synthesiser's long notes give the holds away.
