@@ -28,7 +28,6 @@ from course_systems.reactdance.diffusion import DuetModel, load_duet
 from course_systems.reactdance.sampling import generate
 
 METERS = (3, 6, 9)
-FASTEST_SALSA = 240  # beats per minute. The follower hears a faster song at half time.
 PAUSE = 15  # frames for which a fallen robot lies still
 
 
@@ -58,7 +57,7 @@ def chart_input(act: DemoInput, seed: int = 0) -> Song:
 def follower_for(model: DuetModel, act: DemoInput, seed: int = 0) -> Tensor:
     """A generated follower (frames, 22, 3), with her feet steadied and on the floor."""
     music, _ = tracked_features(act.samples, RATE, model.hears_timbre)
-    return cleaned_up(generate(model, act.leader, danceable(music, FASTEST_SALSA), seed))
+    return cleaned_up(generate(model, act.leader, danceable(music, "salsa"), seed))
 
 
 def dance_to_the_end(policy: Policy, clip: Clip) -> tuple[Episode, tuple[float, ...]]:

@@ -11,7 +11,6 @@ from course_tools.cli import (
     bench,
     chart,
     classroom,
-    dance,
     data,
     demo,
     duet,
@@ -42,7 +41,7 @@ app.command()(site.site)
 app.add_typer(data.app, name="data")
 app.command()(demo.demo)
 app.command()(duet.duet)
-app.command()(dance.dance)
+app.command()(duet.dance)
 app.command(cls=chart.ManyMeters)(chart.chart)
 app.command()(train.train)
 app.command("eval")(evaluate.evaluate)

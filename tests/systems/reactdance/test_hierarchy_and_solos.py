@@ -90,12 +90,12 @@ def test_music_at_another_speed_keeps_whole_beats():
         (180, "pop", 90),
         (300, "pop", 75),
         (60, "pop", 120),
-        (160, "salsa", 160),
-        (80, "salsa", 160),
+        (180, "salsa", 180),
+        (90, "salsa", 180),
     ],
 )
 def test_a_song_outside_a_styles_tempos_is_danced_at_half_or_double_time(bpm, style, danced):
-    assert tempo_of(danceable(steady(bpm), load_solo().fastest(style))) == pytest.approx(danced, abs=1)
+    assert tempo_of(danceable(steady(bpm), style)) == pytest.approx(danced, abs=1)
 
 
 def test_the_quick_features_give_the_shipped_follower_the_same_dance():
