@@ -136,7 +136,8 @@ def _make_solo(
 
     from course_lib.motion.bvh_file import write_bvh
     from course_lib.motion.exporting import to_bvh
-    from course_lib.music.features import beat_features
+    from course_lib.music.features import tracked_features
+    from course_lib.music.tracker import UNSURE
     from course_lib.viz.scene import staged
     from course_lib.viz.takeaways import write_takeaways
     from course_systems.reactdance.additions.cleanup import cleaned_up
@@ -144,11 +145,14 @@ def _make_solo(
     from course_systems.reactdance.additions.solo.sampling import danceable, generate_solo
     from course_systems.reactdance.conditions.music import tempo_of
 
-    model, music = load_solo(weights), beat_features(samples, audio.RATE, bpm)
+    model = load_solo(weights)
+    music, sure = tracked_features(samples, audio.RATE, tempo=bpm)
     style = model.style_called(style)
     heard, danced = tempo_of(music), tempo_of(danceable(music, style))
     if not heard:
         raise CourseError(f"{song}: no beat can be found in it. Check that it is music.")
+    if not sure:
+        warn(f"{song}: {UNSURE}, so the dance may miss the beat. If you know the tempo, give --bpm.")
     dancer = cleaned_up(generate_solo(model, music, style, seed, guidance))
     write_bvh(out, to_bvh(dancer))
     scene, about = staged({"": {"dancer": dancer}}), "The dancer is generated from your song."
