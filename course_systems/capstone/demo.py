@@ -23,9 +23,9 @@ from course_systems.pfm_hr.policy.network import Policy
 from course_systems.pfm_hr.policy.rollout import Episode, dance_through
 from course_systems.pfm_hr.retarget.solver import retarget_dancer
 from course_systems.reactdance import cleaned_up
-from course_systems.reactdance.additions.solo.sampling import danceable
 from course_systems.reactdance.diffusion import DuetModel, load_duet
 from course_systems.reactdance.sampling import generate
+from course_systems.reactdance.sampling.solo import danceable
 
 METERS = (3, 6, 9)
 PAUSE = 15  # frames for which a fallen robot lies still

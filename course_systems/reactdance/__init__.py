@@ -11,10 +11,10 @@ from course_systems.reactdance import migrations  # noqa: F401  (registers them)
 __getattr__, __dir__, __all__ = lazy_loader.attach(
     __name__,
     submod_attrs={
-        "additions.cleanup": ["cleaned_up"],
+        "cleanup": ["cleaned_up"],
         "additions.partner": ["partner"],
         "additions.solo.model": ["load_solo"],
-        "additions.solo.sampling": ["generate_solo"],
+        "sampling.solo": ["generate_solo"],
         "autoencoder.loading": ["load_autoencoder"],
         "data.couples": ["single_poses"],
         "data.frame": ["follower_in_frame", "leader_frame", "to_frame", "to_world"],

@@ -140,10 +140,10 @@ def _make_solo(
     from course_lib.music.tracker import UNSURE
     from course_lib.viz.scene import staged
     from course_lib.viz.takeaways import write_takeaways
-    from course_systems.reactdance.additions.cleanup import cleaned_up
     from course_systems.reactdance.additions.solo.model import load_solo
-    from course_systems.reactdance.additions.solo.sampling import danceable, generate_solo
+    from course_systems.reactdance.cleanup import cleaned_up
     from course_systems.reactdance.conditions.music import tempo_of
+    from course_systems.reactdance.sampling.solo import danceable, generate_solo
 
     model = load_solo(weights)
     music, sure = tracked_features(samples, audio.RATE, tempo=bpm)

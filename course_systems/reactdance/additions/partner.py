@@ -7,10 +7,10 @@ import torch
 from torch import Tensor
 
 from course_lib.motion.ik import retarget
-from course_systems.reactdance.additions.cleanup import above_floor, cleaned_up
 from course_systems.reactdance.additions.solver import solve
 from course_systems.reactdance.additions.stand_in import with_stand_in
 from course_systems.reactdance.additions.steering import steered
+from course_systems.reactdance.cleanup import above_floor, cleaned_up
 from course_systems.reactdance.diffusion.model import DuetModel
 from course_systems.reactdance.sampling.follower import conditions, draw_noise, predictor, to_follower
 

@@ -6,8 +6,8 @@ import torch
 from einops import rearrange
 from torch import Tensor, nn
 
-from course_systems.reactdance.additions.beat_phase import PHASE, beat_phase
 from course_systems.reactdance.autoencoder.model import MotionAutoencoder
+from course_systems.reactdance.conditions.beat import PHASE, beat_phase
 from course_systems.reactdance.conditions.leader import LEADER_FEATURES, LeaderEncoder
 from course_systems.reactdance.conditions.music import MUSIC_FEATURES
 from course_systems.reactdance.conditions.tokens import Standardiser, in_tokens

@@ -21,8 +21,8 @@ from course_lib.music.studio import studio_song
 from course_lib.training.harness import Table, compare, mean_scores, variant_folder
 from course_systems.reactdance.autoencoder.networks import FRAMES_PER_TOKEN
 from course_systems.reactdance.baselines.long_dances import autoregressive, stitched
-from course_systems.reactdance.baselines.next_codes import generate_in_turn, train_next_codes
-from course_systems.reactdance.baselines.raw_joints import train_on_joints
+from course_systems.reactdance.comparisons.next_codes import generate_in_turn, train_next_codes
+from course_systems.reactdance.comparisons.raw_joints import train_on_joints
 from course_systems.reactdance.data.frame import leader_frame, to_frame, to_world
 from course_systems.reactdance.data.synthetic_music import couple_music, step_beats
 from course_systems.reactdance.diffusion.loading import load_duet

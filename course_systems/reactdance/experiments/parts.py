@@ -14,7 +14,7 @@ from course_lib.motion.couples import Couple, load_couples
 from course_lib.motion.exporting import to_bvh
 from course_lib.motion.importing import import_motion
 from course_lib.motion.skeleton import ANKLES, KNEES, TOES
-from course_systems.reactdance.additions.cleanup import cleaned_up
+from course_systems.reactdance.cleanup import cleaned_up
 from course_systems.reactdance.data.duet_folder import DuetFolder
 from course_systems.reactdance.data.duet_windows import DuetWindows
 from course_systems.reactdance.data.frame import follower_in_frame

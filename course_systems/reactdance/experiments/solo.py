@@ -18,14 +18,14 @@ from course_lib.music.audio import load_audio
 from course_lib.music.features import beat_features
 from course_lib.music.spectrum import RATE
 from course_lib.music.studio import play_on_beats
-from course_systems.reactdance.additions.cleanup import cleaned_up
 from course_systems.reactdance.additions.solo.model import SoloModel, load_solo
-from course_systems.reactdance.additions.solo.sampling import SOLO_GUIDANCE, danceable, generate_solo
+from course_systems.reactdance.cleanup import cleaned_up
 from course_systems.reactdance.conditions.music import tempo_of
 from course_systems.reactdance.data.solos import Solo, load_solos
 from course_systems.reactdance.metrics.accuracy import mpjpe
 from course_systems.reactdance.metrics.physics import jerk
 from course_systems.reactdance.metrics.rhythm import fits_tempo, pulse
+from course_systems.reactdance.sampling.solo import SOLO_GUIDANCE, danceable, generate_solo
 
 STRENGTHS = (0.0, 0.5, 1.0, 2.0, 3.0)
 # The main tempo of each recording, from its chart, by a part of its path.

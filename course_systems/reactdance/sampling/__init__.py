@@ -9,5 +9,6 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "bvh": ["follow"],
         "follower": ["conditions", "draw_noise", "generate", "to_follower"],
         "ldcfg": ["Denoise", "guided_guess", "stage_dropout"],
+        "solo": ["generate_solo"],
     },
 )

@@ -10,8 +10,8 @@ from course_lib.motion.rotations import turn_about_z
 from course_lib.motion.skeleton import ANKLES, TOES
 from course_lib.motion.studio import tempo
 from course_lib.paths import results
-from course_systems.reactdance.additions.cleanup import clean_foot_skate
 from course_systems.reactdance.baselines.long_dances import autoregressive, stitched
+from course_systems.reactdance.cleanup import clean_foot_skate
 from course_systems.reactdance.data.frame import follower_in_frame
 from course_systems.reactdance.data.synthetic_music import step_beats
 from course_systems.reactdance.diffusion.ddim import cosine_schedule, ddim_sample, ddim_step

@@ -19,12 +19,11 @@ from course_lib.music.audio import save_audio
 from course_lib.music.features import tracked_features
 from course_lib.music.studio import studio_song
 from course_systems.reactdance import train_diffusion, train_hfsq, train_solo
-from course_systems.reactdance.additions.beat_phase import beat_phase
-from course_systems.reactdance.additions.cleanup import above_floor
 from course_systems.reactdance.additions.solo.model import load_solo
-from course_systems.reactdance.additions.solo.sampling import danceable, generate_solo
 from course_systems.reactdance.autoencoder.loading import load_autoencoder
 from course_systems.reactdance.baselines import next_codes, raw_joints
+from course_systems.reactdance.cleanup import above_floor
+from course_systems.reactdance.conditions.beat import beat_phase
 from course_systems.reactdance.conditions.music import beat_flags, music_at_speed, tempo_of
 from course_systems.reactdance.data.frame import follower_in_frame
 from course_systems.reactdance.data.solos import folder_solos, read_aistpp, split_of
@@ -36,6 +35,7 @@ from course_systems.reactdance.metrics.contact import hand_contact
 from course_systems.reactdance.metrics.rhythm import fits_tempo, pulse
 from course_systems.reactdance.sampling.blc import denoise_blocks, denoise_masked
 from course_systems.reactdance.sampling.follower import generate
+from course_systems.reactdance.sampling.solo import danceable, generate_solo
 from course_tools.cli import app
 
 
