@@ -2,6 +2,15 @@ import pytest
 
 from course_lib.data.catalogue import catalogue
 from course_lib.data.tiers import on_disk
+from course_lib.exercise import EXERCISES
+
+
+@pytest.fixture(autouse=True)
+def no_answer_outlives_its_test():
+    before = {name: exercise.answer for name, exercise in EXERCISES.items()}
+    yield
+    for name, exercise in EXERCISES.items():
+        exercise.answer = before.get(name)
 
 
 @pytest.fixture(scope="session")

@@ -16,6 +16,8 @@ CHECK = "check('round_straight_through')\n"
 @pytest.fixture
 def run(monkeypatch):
     monkeypatch.setattr(notebook, "_sitting", notebook._Sitting())
+    for exercise in EXERCISES.values():
+        monkeypatch.setattr(exercise, "answer", None)
     names = {"ran": []}
 
     def run(cell):
