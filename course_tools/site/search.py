@@ -10,7 +10,8 @@ addEventListener("DOMContentLoaded", () => {
   const uses = (page, word) => USES[page]?.[word.replace(/s$/, "")] ?? 0;
   const later = page => Object.keys(USES).indexOf(page) / 1000;  // a tie goes to the chapter that comes first
   Scorer.score = ([page, , , , score]) => page.startsWith("library") ? score / 4 :
-    score - later(page) + wanted.reduce((sum, word) => sum + 25 * Math.log1p(uses(page, word)), 0) / (wanted.length || 1);
+    score - later(page) +
+    wanted.reduce((sum, word) => sum + 25 * Math.log1p(uses(page, word)), 0) / (wanted.length || 1);
   const asText = Search.htmlToText;
   Search.htmlToText = (text, anchor) => {
     const page = new DOMParser().parseFromString(text, "text/html");

@@ -21,8 +21,8 @@ from course_lib.music.studio import studio_song
 from course_systems.reactdance import train_diffusion, train_hfsq, train_solo
 from course_systems.reactdance.additions.solo.model import load_solo
 from course_systems.reactdance.autoencoder.loading import load_autoencoder
-from course_systems.reactdance.comparisons import next_codes, raw_joints
 from course_systems.reactdance.cleanup import above_floor
+from course_systems.reactdance.comparisons import next_codes, raw_joints
 from course_systems.reactdance.conditions.beat import beat_phase
 from course_systems.reactdance.conditions.music import beat_flags, music_at_speed, tempo_of
 from course_systems.reactdance.data.frame import follower_in_frame
