@@ -16,15 +16,15 @@ def diagram(
     A box is known by its first line. Those named in `lit` are coloured.
     """
     columns, rows = (max(place[axis] for place in boxes.values()) + 1 for axis in (0, 1))
-    figure, axes = panels(width=min(9.0, 1.7 * columns), height=0.2 + 0.72 * rows)
+    figure, axes = panels(width=min(9.0, 1.9 * columns), height=0.2 + 0.9 * rows)
     axes.set(xlim=(-0.5, columns - 0.5), ylim=(rows - 0.5, -0.5))
     axes.set_axis_off()
     drawn = {}
     for text, place in boxes.items():
         name = text.split("\n")[0]
         fill, edge = ("#FBE8BF", AMBER) if name in lit else ("#F5F5F5", GREY)
-        box = {"boxstyle": "round,pad=0.45", "facecolor": fill, "edgecolor": edge}
-        drawn[name] = axes.text(*place, text, ha="center", va="center", fontsize=9, color=INK, bbox=box)
+        box = {"boxstyle": "round,pad=0.35", "facecolor": fill, "edgecolor": edge}
+        drawn[name] = axes.text(*place, text, ha="center", va="center", fontsize=11, color=INK, bbox=box)
     for chain in arrows:
         for start, end in zip(chain, chain[1:], strict=False):
             ends = {"patchA": drawn[start].get_bbox_patch(), "patchB": drawn[end].get_bbox_patch()}
