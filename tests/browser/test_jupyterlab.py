@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 
+import nbformat
 import pytest
 from playwright.sync_api import expect
 from viewing import all_in_view
@@ -117,3 +118,27 @@ def test_the_start_page_follows_a_saved_notebook_and_opens_its_chapters(page, la
     photograph("start")
     table.get_by_role("link", name="whole numbers").click()
     page.wait_for_function("jupyterapp.shell.currentWidget.title.label == 'my fsq.ipynb'")
+
+
+def test_a_plotly_figure_turns_in_jupyterlab(page, lab, tmp_path, photograph):
+    expect.set_options(timeout=120_000)
+    code = """from course_lib.viz.interactive import plot_points
+plot_points({"a path": [[0, 0, 0], [1, 2, 1], [2, 1, 3]]}, ["x", "y", "z"], "A path.", joined=True)"""
+    notebook = nbformat.read(ROOT / "notebooks/00_tour.ipynb", as_version=4)
+    notebook.cells = [nbformat.v4.new_code_cell(code)]
+    nbformat.write(notebook, tmp_path / "work/plot.ipynb")
+    page.goto(f"{lab[0]}lab/tree/plot.ipynb?token={lab[1]}")
+    page.wait_for_function(
+        "window.jupyterapp?.shell.currentWidget?.sessionContext?.kernelDisplayStatus == 'idle'"
+    )
+    page.evaluate("void jupyterapp.commands.execute('notebook:run-all-cells')")
+    scene = page.locator(".js-plotly-plot canvas")
+    expect(scene).to_be_visible()
+    eye = "document.querySelector('.js-plotly-plot').layout.scene.camera.eye.x"
+    before, box = page.evaluate(eye), scene.bounding_box()
+    page.mouse.move(box["x"] + box["width"] / 2, box["y"] + 200)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] / 2 + 150, box["y"] + 200, steps=5)
+    page.mouse.up()
+    page.wait_for_function(f"{eye} != {before}")
+    photograph("plotly")

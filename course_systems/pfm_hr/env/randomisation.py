@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from course_lib.exercise import exercise
+from course_lib.training.settings import BelowOne, NonNegative, Positive
 from course_systems.pfm_hr import g1
 from course_systems.pfm_hr.devices.arrays import beside, constant, copied, namespace, put
 from course_systems.pfm_hr.devices.host import answered_in_numpy
@@ -17,17 +18,17 @@ from course_systems.pfm_hr.robot import CONTROL_HZ, State
 
 @dataclass(frozen=True)
 class Randomisation:
-    mass: float = 0.15  # each link's varies by up to this share
-    friction: tuple[float, float] = (0.5, 1.3)
-    gains: float = 0.15  # each joint's PD gains vary by up to this share
-    delay: float = 0.034  # seconds, at most, for which the motors still follow the last command
-    noise: float = 1.0  # on the sensors. At 1 it is 0.005 rad on an angle, and 0.3 rad/s on a joint's speed
-    push: float = 0.4  # m/s, at most, along each of x and y
-    push_every: float = 2.0  # seconds, on average
+    mass: BelowOne = 0.15  # each link's varies by up to this share
+    friction: tuple[NonNegative, NonNegative] = (0.5, 1.3)
+    gains: BelowOne = 0.15  # each joint's PD gains vary by up to this share
+    delay: NonNegative = 0.034  # seconds, at most, for which the motors still follow the last command
+    noise: NonNegative = 1.0  # on the sensors. At 1: 0.005 rad on an angle, and 0.3 rad/s on a joint's speed
+    push: NonNegative = 0.4  # m/s, at most, along each of x and y
+    push_every: Positive = 2.0  # seconds, on average
     self_collision: bool = False  # whether the robot's parts hit each other
-    girth: tuple[float, float] = (1.0, 1.0)  # each capsule's radius is multiplied by a factor in this range
-    feet: float = 0.0  # each sole's length and width vary by up to this share
-    balance: float = 0.0  # metres, at most, by which each link's centre of mass is moved along each axis
+    girth: tuple[Positive, Positive] = (1.0, 1.0)  # the range of the factor on each capsule's radius
+    feet: BelowOne = 0.0  # each sole's length and width vary by up to this share
+    balance: NonNegative = 0.0  # metres, at most, by which each link's centre of mass moves along each axis
 
 
 # Standard deviations for the root's velocity (m/s), its spin and the joints' velocities (rad/s); and for angles.

@@ -6,9 +6,11 @@ import pytest
 from torch import nn
 
 from course_lib.errors import CourseError
+from course_lib.training.settings import overridden
 from course_systems.pfm_hr import g1, robot
 from course_systems.pfm_hr.env import OBSERVATION_SIZE, TrackingEnvironment
 from course_systems.pfm_hr.policy import export_policy, load_policy
+from course_systems.pfm_hr.ppo.settings import LearnerSettings
 from course_systems.pfm_hr.transfer import OnnxPolicy, Randomisation, UnseenBody
 
 NONE = {"mass": 0, "friction": (1, 1), "gains": 0, "delay": 0, "noise": 0, "push": 0}
@@ -28,6 +30,12 @@ def test_each_kind_of_randomisation_changes_what_the_policy_sees(walk_reference,
             environment.step(np.ones((8, 29)))
         seen.append(environment.observation)
     assert np.allclose(*seen, atol=1e-4) == (changed is None)
+
+
+@pytest.mark.parametrize("change", ["mass=1.5", "push_every=0", "friction=[-1,1]", "girth=[0,1]", "delay=-1"])
+def test_a_range_that_no_body_could_have_is_refused_by_name(change):
+    with pytest.raises(CourseError, match=change.split("=")[0]):
+        overridden(LearnerSettings(), [f"randomisation.{change}"])
 
 
 def test_randomising_leaves_the_shared_model_and_the_torque_limits_alone(walk_reference):
