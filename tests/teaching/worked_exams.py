@@ -107,6 +107,7 @@ def final_5(errors=(0.06, 0.1), typical=(0.06, 0.2), weights=(1, 2)):
     return [
         [scaled, logit(scaled), adversarial_reward(logit(scaled)), adversarial_reward(logit(later))],
         [slope(logit, *scaled[0]), gradient_penalty(logit, scaled)],
+        adversarial_reward(logit(tensor((1, 0), (0, 0)))),
     ]
 
 

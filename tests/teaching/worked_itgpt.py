@@ -77,23 +77,22 @@ def set10_3(a=4, b=1, threshold=0.5):
     ]
 
 
-def set10_4(fine=24, sizes=(1, 4, 16, 32), coarse=6, last=64, pairs=((5, 6), (15, 16)), start=24, phrase=16):
+def set10_4(
+    fine=24, sizes=(1, 4, 16, 32), coarse=6, last=64, pairs=((5, 6), (15, 16)), starts=(3, 30), bar=3
+):
     def cost(vectors, size, beats=128):
         return beats // size * (vectors * size) ** 2
 
     def meet(first, second):
         return next(size for size in (*sizes, last) if first // size == second // size)
 
+    bars = [(start, start + bar - 1) for start in starts]
     chunked = sum(cost(fine, size) for size in sizes) + cost(coarse, last)
     return [
         same("v**2 * c", cost(fine, 4) / 128, v=fine, c=4),
         same("32832 * T + 4 * T**2", chunked + 4 * cost(1, 128), T=128),
-        [
-            chunked / 128 / 4,
-            [meet(*pair) for pair in pairs],
-            start + phrase - 1,
-            meet(start, start + phrase - 1),
-        ],
+        [chunked / 128 / 4, [meet(*pair) for pair in pairs]],
+        [meet(*bars[0]), bars[1][1], meet(*bars[1])],
     ]
 
 
@@ -129,13 +128,13 @@ def set11_1(codebooks=((0, 6), (-1, 4)), value=4, stages=4, codes=512):
     ]
 
 
-def set11_2(choices=3, rate=0.005, steps=400, wanted=0.9):
+def set11_2(choices=3, steps=400, wanted=0.9):
     author = (1 - np.eye(choices + 1)) / choices
     clockwise = np.roll(np.eye(choices + 1), 1, axis=1)
     accuracies = [(model * author).sum(axis=1).mean() for model in (author, clockwise)]
     return [
         [accuracies[0], -np.log(author[author > 0]).mean(), accuracies[1]],
-        [(1 - rate) ** steps, brentq(lambda rate: (1 - rate) ** steps - wanted, 0, 1)],
+        brentq(lambda rate: (1 - rate) ** steps - wanted, 0, 1),
     ]
 
 

@@ -54,7 +54,8 @@ def set07_1(start=0.5, steps=2, other=2):
         velocity = velocity_towards(clean, z, t)
         z = z + velocity / steps
         rows.append((clean, velocity, z))
-    return rows, [follow_flow(coin_denoiser, tensor([other]), count) for count in (steps, 1)]
+    end = follow_flow(coin_denoiser, tensor([other]), steps)
+    return rows, end, same("tanh(z)", end, z=other)
 
 
 def set07_2(t=0.75, poses=(1, 0)):

@@ -18,7 +18,6 @@ from course_systems.reactdance.metrics.rhythm import beat_alignment
 from course_systems.reactdance.quantisers.fsq import (
     codes_to_indices,
     fsq,
-    indices_to_codes,
     round_straight_through,
 )
 from course_systems.reactdance.sampling.ldcfg import guide, guide_by_stage
@@ -40,14 +39,14 @@ def cloud(*features):
     return means + deviations * signs / signs.std(dim=0)
 
 
-def set04_1(levels=(7, 5, 3), z=(0.5, -1.2, 0.3), indices=(34, 35)):
+def set04_1(levels=(7, 5, 3), z=(0.5, -1.2, 0.3)):
     levels, z = torch.tensor(levels), tensor(*z)
     half, code = levels // 2, fsq(z, levels)
-    others = indices_to_codes(torch.tensor(indices), levels)
+    moves = codes_to_indices(torch.eye(3) / half, levels) - codes_to_indices(torch.zeros(3), levels)
     return [
         [levels.prod(), levels.prod().log2()],
         [half * z.tanh(), code, half * code + half, codes_to_indices(code, levels)],
-        [half * others + half, others],
+        [moves, moves**2],
     ]
 
 
