@@ -24,6 +24,7 @@ def draw_curves(axes: "Axes", curves: Mapping[str, Any], xlabel: str, ylabel: st
             {"color": GREY, "linewidth": 3, "alpha": 0.6} if label.startswith(("real", "true")) else {}
         )
         axes.plot(numbers(own_x), numbers(y), label=label, **look)
+        axes.locator_params("x", integer=numbers(own_x).dtype.kind == "i")  # a count has no halves
     axes.set(xlabel=xlabel, ylabel=ylabel)
     if len(curves) > 1:
         axes.legend()

@@ -75,9 +75,9 @@ class HFSQ(nn.Module):
 
     def to_latent(self, codes: Tensor) -> Tensor:
         """The decoder's input (B, T, C) from codes (B, T, G, R, d), which need not lie on the grid."""
-        stages = zip(codes.unbind(-2), self.project_out, strict=False)  # the finer stages may be left out
-        terms = [code.flatten(-2) @ as_one_matrix(weight) for code, weight in stages]
-        return torch.stack(terms).sum(0)
+        stages = self.project_out[: codes.shape[-2]]  # the finer ones may be left out
+        project_out = torch.cat([as_one_matrix(stage) for stage in stages])  # (R * G * d, C)
+        return codes.transpose(-3, -2).flatten(-3) @ project_out  # one product sums over the stages too
 
     def forward(self, v: Tensor, stages_on: Tensor | None = None) -> tuple[Tensor, Tensor]:
         """The latent (B, T, C) from the stages that `stages_on` (R,) leaves on, and the commitment loss."""

@@ -21,7 +21,6 @@ from course_systems.reactdance.diffusion.loading import load_duet
 from course_systems.reactdance.experiments import duet, other_leaders
 from course_systems.reactdance.losses import motion_losses
 from course_systems.reactdance.metrics.accuracy import mpjpe
-from course_systems.reactdance.report.cost import peak_megabytes
 from course_systems.reactdance.report.long_dances import distance_by_quarter, repeated, seam_ratio
 from course_systems.reactdance.sampling.blc import denoise_blocks, denoise_masked
 from course_systems.reactdance.sampling.follower import generate
@@ -94,6 +93,15 @@ def test_a_leader_of_any_length_gets_a_follower_beside_him(model, couple, make, 
 
 def test_the_studio_leader_gets_his_follower(model, couple):
     assert mpjpe(generate(model, couple.leader), couple.follower) < 100
+
+
+def peak_megabytes(work):
+    """The most memory that the tensors made by `work` hold at one time."""
+    with torch.autograd.profiler.profile(profile_memory=True, use_kineto=True) as profile:
+        work()
+    events = [event for event in profile.kineto_results.events() if event.name() == "[memory]"]
+    changes = torch.tensor([event.nbytes() for event in sorted(events, key=lambda event: event.start_ns())])
+    return float(changes.cumsum(0).max()) / 1e6
 
 
 def test_work_and_memory_grow_linearly(model, couple):
