@@ -11,6 +11,8 @@ from course_lib.viz.style import GREEN, GREY, display_output, panels, show
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+FEW_POINTS = 12  # a curve with no more than these has a dot on each
+
 
 def numbers(values: Any) -> np.ndarray:
     return np.asarray(values.detach().cpu() if isinstance(values, Tensor) else values)
@@ -23,7 +25,8 @@ def draw_curves(axes: "Axes", curves: Mapping[str, Any], xlabel: str, ylabel: st
         look: Any = (
             {"color": GREY, "linewidth": 3, "alpha": 0.6} if label.startswith(("real", "true")) else {}
         )
-        axes.plot(numbers(own_x), numbers(y), label=label, **look)
+        marker = "o" if len(y) <= FEW_POINTS else ""
+        axes.plot(numbers(own_x), numbers(y), label=label, marker=marker, markersize=5, **look)
         axes.locator_params("x", integer=numbers(own_x).dtype.kind == "i")  # a count has no halves
     axes.set(xlabel=xlabel, ylabel=ylabel)
     if len(curves) > 1:
