@@ -14,6 +14,7 @@ from latex2mathml.symbols_parser import convert_symbol
 
 _OPENING, _CLOSING, _BARS = set("([{⌊⌈⟨"), set(")]}⌋⌉⟩"), set("|‖")
 _ACCENTS = {"^": "ˆ", "~": "˜", "¯": "¯", "˙": "˙", "¨": "¨"}
+_OPERATORS = {"~": "∼", "±": "±"}  # which the converter takes for variables
 _STYLES = {"script": "SCRIPT", "double-struck": "DOUBLE-STRUCK", "bold": "BOLD", "bold-italic": "BOLD ITALIC"}
 _SCRIPTED = {"msub", "msup", "msubsup", "munder", "munderover"}
 _THIN = "0.167em"
@@ -46,6 +47,8 @@ def _mend_symbol(element: Element) -> None:
     text = html.unescape(element.text or "")
     if text.startswith("\\") and (code := convert_symbol(text)):  # left as a command after \big
         text = chr(int(code, 16))
+    if element.tag == "mi" and text in _OPERATORS:
+        element.tag, text = "mo", _OPERATORS[text]
     if element.tag == "mtext":
         text = re.sub(r"\\([_%&#$])", r"\1", text)
     if "minsize" in element.attrib:  # \big: a larger glyph, lowered so that its middle stays on the line's

@@ -17,12 +17,18 @@ def page():
 
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=program, args=FLAGS + SOFTWARE_GL)
-        page = browser.new_page(viewport={"width": 1280, "height": 1000})
+        page = browser.new_page(viewport={"width": 1280, "height": 800})
         page.set_default_timeout(120_000)
         page.errors = []
         page.on("pageerror", lambda error: page.errors.append(error))
         yield page
         browser.close()
+
+
+@pytest.fixture(params=["laptop", "phone"])
+def on_each_screen(page, request):
+    width = {"laptop": 1280, "phone": 390}[request.param]
+    page.set_viewport_size({"width": width, "height": 800})
 
 
 @pytest.fixture

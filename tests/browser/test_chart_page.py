@@ -59,6 +59,7 @@ def test_keys_are_judged_by_the_music_and_the_end_shows_the_result(page, go_to, 
     assert page.evaluate("[music.currentTime < 1, percent(), bestCombo]") == [True, "0.0%", 0]
 
 
+@pytest.mark.usefixtures("on_each_screen")
 def test_play_at_the_end_of_the_bar_starts_again_with_every_arrow(page, go_to):
     page.click("#play")
     page.locator("#position").evaluate(

@@ -15,6 +15,7 @@ def address(tmp_path_factory):
     return path.as_uri()
 
 
+@pytest.mark.usefixtures("on_each_screen")
 def test_the_stage_plays_to_its_music_and_its_controls_work(page, photograph, address):
     page.goto(address)
     page.wait_for_function(STAGE)
@@ -31,13 +32,13 @@ def test_the_stage_plays_to_its_music_and_its_controls_work(page, photograph, ad
 
     page.locator("canvas").hover()
     page.mouse.wheel(0, -60)
-    page.locator("canvas").drag_to(page.locator("canvas"), target_position={"x": 100, "y": 200})
+    page.locator("canvas").drag_to(page.locator("canvas"), target_position={"x": 10, "y": 100})
     assert page.evaluate(f"{STAGE}.view.zoom") == 1 and page.evaluate(f"{STAGE}.view.turn") > 1
     page.mouse.wheel(0, -60)  # now it has been clicked
     page.wait_for_function(f"{STAGE}.view.zoom > 1")
     turn = page.evaluate(f"{STAGE}.view.turn")
     page.get_by_title("Drag to pan").click()
-    page.locator("canvas").drag_to(page.locator("canvas"), target_position={"x": 500, "y": 20})
+    page.locator("canvas").drag_to(page.locator("canvas"), target_position={"x": 150, "y": 20})
     assert page.evaluate(f"[{STAGE}.view.turn, {STAGE}.view.z < -0.5]") == [turn, True]  # down at the feet
     photograph("feet")
     page.get_by_title("Reset the view").click()

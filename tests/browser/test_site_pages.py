@@ -46,7 +46,6 @@ def visit(site, page):
         )
         expect.set_options(timeout=300_000)
         page.set_default_timeout(300_000)
-        page.set_viewport_size({"width": 1280, "height": 800})
         yield lambda name: page.goto(home + name)
         server.shutdown()
     assert page.errors == []
@@ -117,6 +116,7 @@ def test_a_widget_responds(page, visit):
     assert int(error.inner_text().split()[-2]) < int(coarse_only.split()[-2])
 
 
+@pytest.mark.usefixtures("on_each_screen")
 def test_chapter_4_s_sliders_move_a_step_at_a_time(page, visit, photograph):
     visit("chapters/04_fsq.html")
     seen = set()
@@ -188,6 +188,7 @@ def test_every_slide_fits_with_its_notes_hidden_and_prints_on_one_page(site, pag
     assert page.pdf(prefer_css_page_size=True).count(b"/Type /Page\n") == count
 
 
+@pytest.mark.usefixtures("on_each_screen")
 def test_from_a_folder_the_book_downloads_searches_and_frames_its_viewers(site, page):
     page.goto((site / "chapters/04_fsq.html").as_uri())
     with page.expect_download() as started:

@@ -122,6 +122,11 @@ def test_symbols_that_the_converter_leaves_unfinished_are_mended(latex, drawn):
     assert "".join(ElementTree.fromstring(mathml(latex, block=False)).itertext()) == drawn
 
 
+@pytest.mark.parametrize(("command", "sign"), [(r"\sim", "∼"), (r"\pm", "±")])
+def test_an_operator_is_spaced_as_one(command, sign):
+    assert f"<mo>{sign}</mo>" in mathml(f"a {command} b", block=False)
+
+
 def test_a_dead_link_or_an_unknown_command_stops_the_build(tmp_path):
     (tmp_path / "source/as-is").mkdir(parents=True)
     (tmp_path / "source/index.md").write_text("# A\n\n[b](gone.md) $\\nonesuch x$\n")
