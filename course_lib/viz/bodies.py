@@ -101,7 +101,11 @@ def stick_figure(joints: Tensor) -> Actor:
             spike = trimesh.creation.cone(0.02, np.linalg.norm(bone := REST[joint] - REST[parent]), 10)
             spike.apply_transform(trimesh.geometry.align_vectors([0, 0, 1], bone))
             parts.append((spike.apply_translation(REST[parent]), parent, 0.7))
-    return dancer(joints, rigid(parts, REST, skeleton.PARENTS, skeleton.JOINT_NAMES))
+    model = rigid(parts, REST, skeleton.PARENTS, skeleton.JOINT_NAMES)
+    distances, nearest = KDTree(REST).query(model.vertices)
+    ends = distances < 1e-4
+    model.bones[ends, 0] = np.asarray(nearest)[ends]  # a spike's tip goes with the joint that it points at
+    return dancer(joints, model)
 
 
 def moving_mesh(mesh: Mesh) -> Actor:

@@ -166,19 +166,21 @@ def plot_chroma(per_frame: np.ndarray, per_beat: np.ndarray, alt: str) -> None:
 
 def plot_features(features: np.ndarray, alt: str) -> None:
     """The 54 `features` `(T, 54)` in their groups. Each MFCC and delta is standardised over the clip."""
-    figure, rows = panels(rows=4, height=4.8, sharex=True, height_ratios=[3, 3, 2.5, 2])
+    figure, rows = panels(rows=4, width=9, height=3.8, sharex=True, height_ratios=[3, 3, 2.5, 2])
     standard = (features - features.mean(axis=0)) / (features.std(axis=0) + 1e-6)
-    for axes, label, columns in [(rows[0], "MFCC", MFCC), (rows[1], "delta", MFCC_DELTA)]:
+    for axes, columns in [(rows[0], MFCC), (rows[1], MFCC_DELTA)]:
         image = _draw_frames(axes, standard[:, columns], -3, 3, "PuOr_r")
-        axes.set_yticks([0, 19], [str(columns.start), str(columns.stop - 1)])
-        axes.set_ylabel(f"{label}\n(column)")
     figure.colorbar(image, ax=rows[:2], label="standard deviations", pad=0.02)
     image = _draw_frames(rows[2], features[:, CHROMA], 0, 1)
-    rows[2].set_yticks([0, 11], [str(CHROMA.start), str(CHROMA.stop - 1)])
-    rows[2].set_ylabel("chroma\n(column)")
     figure.colorbar(image, ax=rows[2], pad=0.02, aspect=8)
+    groups = {"MFCCs": MFCC, "their deltas": MFCC_DELTA, "chroma": CHROMA}
+    for axes, (name, columns) in zip(rows, groups.items(), strict=False):
+        axes.set(yticks=[], ylabel=f"{name}: {columns.start}–{columns.stop - 1}")
     times, flagged = np.arange(len(features)) / FPS, features[:, BEAT] == 1
     rows[3].plot(times, features[:, ONSET], color=INK, linewidth=1)
-    rows[3].plot(times[flagged], features[flagged, ONSET], "o", color=GREEN, markersize=4)
-    rows[3].set(xlabel="time (s); a dot marks each frame whose column 53 is 1", ylabel="onsets, 52\n(dB)")
+    rows[3].plot(times[flagged], features[flagged, ONSET], "o", color=GREEN, markersize=6)
+    rows[3].set(xlabel="time (s)", ylabel=f"onsets (dB): {ONSET}\nbeats (dots): {BEAT}", ymargin=0.15)
+    for axes in rows:
+        axes.yaxis.label.set(rotation=0, ha="right", va="center", size=11)
+        axes.yaxis.labelpad = 16
     show(figure, alt)

@@ -52,8 +52,10 @@ def _labels(scene: Scene, size: tuple[int, int], theme: str, legend: bool) -> tu
     (sky, *_, ink), (width, height) = THEMES[theme], size
     picture, text = Image.new("RGBA", size, sky), max(13, height // 32)
     pen, column = ImageDraw.Draw(picture), width // len(scene.panels)
+    lettered = all(len(panel.title) == 1 for panel in scene.panels)
+    largest = 1.8 * text if lettered else text  # a lone letter is harder to read than a word
     for index, panel in enumerate(scene.panels):
-        fitting = min(text, text * (column - 8) / max(pen.textlength(panel.title, font(text)), 1))
+        fitting = min(largest, text * (column - 8) / max(pen.textlength(panel.title, font(text)), 1))
         pen.text((column * (index + 0.5), text), panel.title, ink, font(fitting), "mm")
     named, left = scene.legend if legend else {}, float(text)
     for label, dot in named.items():

@@ -4,13 +4,14 @@ from collections.abc import Mapping
 
 import numpy as np
 import plotly.graph_objects as go
+from matplotlib.colors import LinearSegmentedColormap
 from torch import Tensor
 
 from course_lib.motion.skeleton import JOINT_NAMES, PARENTS, floored, rest_pose
 from course_lib.viz.diagrams import diagram
 from course_lib.viz.interactive import layout_for, show_plotly
 from course_lib.viz.plots import numbers
-from course_lib.viz.style import FOLLOWER, INK, PALE, panels, show
+from course_lib.viz.style import FOLLOWER, GREEN, INK, PALE, panels, show
 
 
 def motion_map(*lit: str) -> None:
@@ -39,16 +40,20 @@ def plot_skeleton(alt: str) -> None:
     """The course's skeleton at rest, with each joint's number and name: to turn, or as a picture from the front."""
     joints = numbers(floored(rest_pose()[None])[0])  # (22, 3)
     points = joints[:, 1:]
-    figure, (axes, key) = panels(2, width=8, height=4.2, width_ratios=[3, 2])
+    figure, (axes, key) = panels(2, width=8.5, height=4.2, width_ratios=[5, 4])
     for joint, parent in enumerate(PARENTS[1:], start=1):
         axes.plot(*points[[parent, joint]].T, color=PALE, linewidth=3, zorder=1)
     axes.scatter(*points.T, s=14, color=FOLLOWER, zorder=2)
-    shifts = {0: (0, -10), 7: (9, 4), 8: (-9, 4), 10: (11, -1), 11: (-11, -1), 12: (9, 6), 15: (0, 9)}
-    shifts |= {13: (15, 5), 14: (-15, 5)}  # in points, so that the numbers keep clear of each other
+    shifts = {0: (0, -11), 7: (9, 7), 8: (-9, 7), 9: (9, -5), 10: (13, -1), 11: (-13, -1), 15: (0, 10)}
+    shifts |= {16: (5, -11), 17: (-5, -11)}  # in points, so that the numbers keep clear of each other
+    crowded = {12: (24, 27), 13: (38, 17), 14: (-38, 17)}  # these stand further off, at the end of a line
+    line = {"arrowstyle": "-", "color": INK, "linewidth": 0.8, "shrinkA": 0, "shrinkB": 1}
+    centred = {"textcoords": "offset points", "ha": "center", "va": "center", "size": 11}
     for joint, point in enumerate(points):
-        shift = shifts.get(joint, (0, -10) if joint > 15 else (-9 if point[0] < 0 else 9, 0))
-        axes.annotate(str(joint), point, shift, textcoords="offset points", ha="center", va="center", size=8)
-        key.text(0.5 * (joint // 11), 0.95 - joint % 11 / 11.5, f"{joint}  {JOINT_NAMES[joint]}", color=INK)
+        shift = (shifts | crowded).get(joint, (0, -11) if joint > 15 else (-9 if point[0] < 0 else 9, 0))
+        axes.annotate(str(joint), point, shift, arrowprops=line if joint in crowded else None, **centred)
+        place = 0.48 * (joint // 11), 0.95 - joint % 11 / 11.5
+        key.text(*place, f"{joint}  {JOINT_NAMES[joint]}", color=INK, size=11)
     axes.set(xlabel="Y, to the dancer's left (m)", ylabel="Z, up (m)", aspect="equal", ylim=(-0.05, 1.6))
     key.set_axis_off()
     show_plotly(_turnable_skeleton(joints), figure, alt)
@@ -90,10 +95,11 @@ def plot_angles(cases: Mapping[str, np.ndarray], order: str, alt: str) -> None:
 
 def plot_arms(arms: Mapping[str, tuple[Tensor, Tensor]], alt: str) -> None:
     """Flat arms from above. For each title: posed vertices (V, 3), and their weights on the elbow (V,)."""
+    shades = LinearSegmentedColormap.from_list("weight", [INK, GREEN])
     figure, grid = panels(len(arms), width=7.5, height=3.3, squeeze=False, sharex=True, sharey=True)
     for axes, (title, (vertices, weights)) in zip(grid[0], arms.items(), strict=True):
         dots = axes.scatter(
-            *numbers(vertices)[:, :2].T, c=numbers(weights), vmin=0, vmax=1, s=14, linewidths=0
+            *numbers(vertices)[:, :2].T, c=numbers(weights), cmap=shades, vmin=0, vmax=1, s=20, linewidths=0
         )
         axes.set(title=title, xlabel="X", aspect="equal")
     grid[0, 0].set_ylabel("Y")

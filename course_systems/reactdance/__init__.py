@@ -27,7 +27,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         "metrics.liveliness": ["mean_speed", "pose_spread"],
         "metrics.physics": ["fast_share", "jerk"],
         "metrics.rhythm": ["tempo_fit"],
-        "plots.codes": ["plot_codebooks", "plot_usage"],
+        "plots.codes": ["plot_codebooks", "plot_grid", "plot_usage"],
         "plots.dancers": ["plot_blocks", "plot_joint", "plot_joint_rows", "plot_paths"],
         "plots.guidance": ["plot_spectra", "plot_trade_off"],
         "plots.metrics": ["plot_clouds", "plot_motion_beats"],

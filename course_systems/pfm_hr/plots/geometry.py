@@ -63,8 +63,8 @@ def plot_ellipses(matrices: Mapping[str, Tensor], places: Tensor, behind: Tensor
     figure, planes = _planes(matrices, behind)
     for axes, stack in zip(planes, matrices.values(), strict=True):
         for place, matrix in zip(numbers(places), numbers(stack), strict=True):
-            axes.plot(*(place[:, None] + circle), color=GREY, linewidth=0.6, linestyle=":")
-            axes.plot(*(place[:, None] + matrix @ circle), color=GREEN, linewidth=1.5)
+            axes.plot(*(place[:, None] + circle), color=INK, linewidth=1.3, linestyle=":")
+            axes.plot(*(place[:, None] + matrix @ circle), color=GREEN, linewidth=2)
         axes.set(xlim=(-2.2, 2.2), ylim=(-2.2, 2.2))
     show(figure, alt)
 
@@ -86,9 +86,10 @@ def plot_landscapes(rewards: Mapping[str, Callable[[Tensor], Tensor]], negatives
     """Each title's reward over the plane, as a function of points (N, 2), with some `negatives` on top."""
     line = torch.linspace(-REACH, REACH, 121)
     figure, planes = _planes(rewards)
+    figure.set_size_inches(4.3 * len(rewards), 3.5)  # with room for the colour bars
     for axes, reward in zip(planes, rewards.values(), strict=True):
         heights = reward(torch.cartesian_prod(line, line)).view(121, 121).T
         shades = axes.contourf(line, line, heights, levels=10)
-        figure.colorbar(shades, ax=axes, label="reward", shrink=0.7)
-        axes.scatter(*numbers(negatives[:120]).T, s=4, color=PINK, linewidths=0)
+        figure.colorbar(shades, ax=axes, label="reward")
+        axes.scatter(*numbers(negatives[:60]).T, s=16, color=PINK, edgecolors="white", linewidths=0.5)
     show(figure, alt)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -65,11 +66,10 @@ def show_filmstrips(motions: Mapping[str, Motion], alt: str, every: float = 0.2,
 
 
 def show_robot_poses(rows: Mapping[str, Any], alt: str) -> None:
-    """A row of standing robots for each title's joint angles (N, 29)."""
-    stills = {
-        title: draw_frames(robot.stand(numbers(joints)), None, (130, 210), 0)
-        for title, joints in rows.items()
-    }
+    """A row of standing robots for each title's joint angles (N, 29), all at one scale."""
+    poses = np.concatenate([robot.stand(numbers(joints)) for joints in rows.values()])
+    drawn = iter(draw_frames(poses, None, (136, 180), 0))
+    stills = {title: list(islice(drawn, len(joints))) for title, joints in rows.items()}
     show_picture(contact_sheet(stills), alt)
 
 

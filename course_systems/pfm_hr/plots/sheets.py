@@ -14,11 +14,11 @@ def side_by_side(pictures: Sequence[Image.Image]) -> Image.Image:
 
 def titled(picture: Image.Image, title: str) -> Image.Image:
     """The picture, with `title` written across its top."""
-    ImageDraw.Draw(picture).text((picture.width / 2, 2), title, fill=INK, font=font(12), anchor="ma")
+    ImageDraw.Draw(picture).text((picture.width / 2, 2), title, fill=INK, font=font(17), anchor="ma")
     return picture
 
 
-def contact_sheet(rows: Mapping[str, list[Image.Image]], heading: int = 20) -> Image.Image:
+def contact_sheet(rows: Mapping[str, list[Image.Image]], heading: int = 25) -> Image.Image:
     """Rows of stills, each under its title."""
     strips = {title: side_by_side(stills) for title, stills in rows.items()}
     width = max(strip.width for strip in strips.values())

@@ -14,7 +14,8 @@ def plot_passes(cases: Mapping[str, Tensor], alt: str) -> None:
     figure, grid = panels(len(cases), width=min(9, 3.2 * len(cases)), height=2.5, squeeze=False, sharey=True)
     for axes, (title, offsets) in zip(grid[0], cases.items(), strict=True):
         along = np.linspace(-1.5, 1.5, offsets.shape[1])
-        axes.plot(along, numbers(offsets).T, color=FOLLOWER, linewidth=1, alpha=max(0.35, 1 / len(offsets)))
+        width, opacity = (1.5, 0.9) if len(offsets) <= 10 else (1, 0.35)
+        axes.plot(along, numbers(offsets).T, color=FOLLOWER, linewidth=width, alpha=opacity)
         axes.plot(0, 0, "o", color=LEADER, markersize=13)
         axes.set(title=title, xlabel="along (m)", ylim=(-1.6, 1.6))
     grid[0, 0].set_ylabel("sideways (m)")
