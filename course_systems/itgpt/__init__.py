@@ -35,7 +35,7 @@ __getattr__, __dir__, __all__ = lazy_loader.attach(
         ],
         "metrics.selection": ["selection_scores"],
         "placement.model": ["Placement", "load_placement"],
-        "plots.arrows": ["play", "plot_charts"],
+        "plots.arrows": ["play", "plot_charts", "plot_strips"],
         "plots.figures": [
             "itgpt_map",
             "plot_beats",

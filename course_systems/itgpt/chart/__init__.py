@@ -1,6 +1,6 @@
 """A step chart in memory: its timing, its steps as tokens, and what two feet can do."""
 
-from course_systems.itgpt.chart.playable import allowed_table, allowed_tokens, impossible_steps
+from course_systems.itgpt.chart.playable import allowed_table, allowed_tokens, impossible_steps, is_impossible
 from course_systems.itgpt.chart.song import GAMES, Chart, Song, slot_grid
 from course_systems.itgpt.chart.statistics import footwork
 from course_systems.itgpt.chart.timing import BAR, SLOTS, Timing, beats_within, steady
@@ -38,6 +38,7 @@ __all__ = [
     "footwork",
     "held_before",
     "impossible_steps",
+    "is_impossible",
     "mirror_tokens",
     "rows_to_tokens",
     "slot_grid",

@@ -30,7 +30,12 @@ def allowed_table() -> np.ndarray:
     return np.array([[allowed_tokens(held, last) for held in panels] for last in (False, True)])
 
 
+def is_impossible(tokens: np.ndarray) -> np.ndarray:
+    """Which of a chart's tokens (steps,) break a hold or need a third foot: Boolean (steps,)."""
+    last = (np.arange(len(tokens)) == len(tokens) - 1).astype(int)
+    return ~allowed_table()[last, held_before(tokens), tokens]
+
+
 def impossible_steps(tokens: np.ndarray) -> int:
     """How many of a chart's tokens (steps,) break a hold or need a third foot."""
-    last = (np.arange(len(tokens)) == len(tokens) - 1).astype(int)
-    return int((~allowed_table()[last, held_before(tokens), tokens]).sum())
+    return int(is_impossible(tokens).sum())

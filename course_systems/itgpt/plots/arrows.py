@@ -10,9 +10,11 @@ from PIL import Image, ImageDraw
 from course_lib.music.audio import encode_audio
 from course_lib.settings import stored_viewers
 from course_lib.viz.animations import show_animation
-from course_lib.viz.style import PALE, font, panels, show, show_html
+from course_lib.viz.style import INK, PALE, PINK, font, panels, show, show_html
+from course_systems.itgpt.chart.playable import is_impossible
 from course_systems.itgpt.chart.song import Chart, Song
-from course_systems.itgpt.chart.timing import steady
+from course_systems.itgpt.chart.timing import SLOTS, steady
+from course_systems.itgpt.chart.tokens import RELEASE, tokens_to_rows
 from course_systems.itgpt.features.spectrogram import RATE
 from course_systems.itgpt.plots.page import ARROW_COLOURS, arrows_of, chart_page, chart_titles
 
@@ -37,7 +39,8 @@ def colour_legend(figure: "Figure", columns: int = 4) -> None:
 
 def plot_charts(charts: Mapping[str, Chart], first: int, alt: str, beats: int = 8) -> None:
     """`beats` beats of each chart from beat `first`, with time running down the page."""
-    figure, grid = panels(len(charts), width=0.6 + 1.3 * len(charts), height=4.8, sharey=True, squeeze=False)
+    width, height = 0.6 + 1.3 * len(charts), 1.2 + 0.45 * beats
+    figure, grid = panels(len(charts), width=width, height=height, sharey=True, squeeze=False)
     for axes, (title, chart) in zip(grid[0], charts.items(), strict=True):
         for beat, panel, end, colour in arrows_of(replace(chart, timing=steady(60))):
             if end >= first - 0.3 and beat < first + beats:
@@ -51,6 +54,24 @@ def plot_charts(charts: Mapping[str, Chart], first: int, alt: str, beats: int = 
         axes.grid(axis="y", color="#EEEEEE")
     grid[0, 0].set_ylabel("beat")
     colour_legend(figure, 4 if len(charts) > 2 else 2)
+    show(figure, alt)
+
+
+def plot_strips(charts: Mapping[str, Chart], first: int, alt: str, beats: int = 12) -> None:
+    """As `plot_charts`, but time runs to the right, and a band marks each step that cannot be played."""
+    figure, rows = panels(1, len(charts), width=9, height=0.7 + 1.4 * len(charts), sharex=True, squeeze=False)
+    for axes, (title, chart) in zip(rows[:, 0], charts.items(), strict=True):
+        for beat, panel, end, colour in arrows_of(replace(chart, timing=steady(60))):
+            axes.hlines(0.5 * panel, beat, end, PALE, linewidth=7)
+            corners = zip(*_outline(panel, beat, 0.5 * panel, 0.22), strict=True)
+            axes.fill(*corners, color=ARROW_COLOURS[colour], linewidth=0, zorder=3)
+        steps, released = np.nonzero(tokens_to_rows(chart.tokens) == RELEASE)
+        axes.plot(chart.ticks[steps] / SLOTS, 0.5 * released, "x", color=INK, markersize=9, zorder=4)
+        for beat in chart.ticks[is_impossible(chart.tokens)] / SLOTS:
+            axes.axvspan(beat - 0.23, beat + 0.23, color=PINK, alpha=0.4, linewidth=0)
+        axes.set(xlim=(first - 0.25, first + beats - 0.25), ylim=(1.8, -0.3), aspect="equal", ylabel=title)
+        axes.set_yticks(np.arange(4) / 2, list("LDUR"))
+    rows[-1, 0].set_xlabel("beat (a cross releases a hold, and a pink step cannot be played)")
     show(figure, alt)
 
 

@@ -18,7 +18,7 @@ from course_systems.itgpt.plots.page import ARROW_COLOURS
 
 def plot_grids(grids: Mapping[str, Any], first: int, alt: str, beats: int = 16) -> None:
     """Grids (beats, 48) of steps or probabilities, one above another, as a stem at each slot."""
-    figure, rows = panels(1, len(grids), height=0.9 + 0.8 * len(grids), sharex=True, squeeze=False)
+    figure, rows = panels(1, len(grids), height=1.1 + 0.5 * len(grids), sharex=True, squeeze=False)
     for axes, (title, grid) in zip(rows[:, 0], grids.items(), strict=True):
         heights = numbers(grid)[first : first + beats].ravel().astype(float)
         colours = [ARROW_COLOURS[sum(slot % gap > 0 for gap in (48, 24, 12))] for slot in range(len(heights))]
@@ -59,12 +59,17 @@ def plot_paces(charts: Sequence[Chart], alt: str) -> None:
     show(figure, alt)
 
 
-def plot_seeds(methods: Mapping[str, Any], x: Any, xlabel: str, ylabel: str, alt: str) -> None:
-    """A line for each row of each method's (seeds, len(x)), in the method's colour. "real ..." is wide and grey."""
+def plot_seeds(
+    methods: Mapping[str, Any], x: Any, xlabel: str, ylabel: str, alt: str, dashed: str = ""
+) -> None:
+    """A line for each row of each method's (seeds, len(x)), in the method's colour. "real ..." is wide and grey.
+
+    The method named `dashed` lets the lines under it show through.
+    """
     figure, axes = panels(width=7, height=3.4)
     for (name, runs), colour in zip(methods.items(), SERIES, strict=False):
         look = {"color": GREY, "linewidth": 3, "alpha": 0.6} if name.startswith("real") else {"color": colour}
-        first, *_ = axes.plot(numbers(x), numbers(runs).T, **look)
+        first, *_ = axes.plot(numbers(x), numbers(runs).T, "--" if name == dashed else "-", **look)
         first.set_label(name)
     axes.set(xlabel=xlabel, ylabel=ylabel)
     figure.legend(loc="outside upper center", ncols=len(methods))
@@ -85,13 +90,14 @@ def plot_quantised(vectors: Any, stages: Mapping[str, Any], alt: str) -> None:
 
 def plot_beats(frames: np.ndarray, alt: str) -> None:
     """Beats (T, 32, 80, 3) side by side, with a row of pictures for each of the three windows."""
-    figure, rows = panels(1, 3, height=4.6, sharex=True)
+    figure, rows = panels(1, 3, width=9, height=3.5, sharex=True)
     picture, start = frames.reshape(-1, *frames.shape[2:]).astype(float), -(LEAD + 0.5) / FRAMES
     for index, axes in enumerate(rows):
         extent = (start, start + len(frames), 0, BANDS)
         axes.imshow(picture[..., index].T, origin="lower", aspect="auto", extent=extent, vmin=-2, vmax=2.5)
         axes.vlines(start + np.arange(1, len(frames)), 0, BANDS, "white", linewidth=1.5)
-        axes.set(ylabel=f"{1000 * WINDOWS[index] / RATE:.0f} ms window\nmel band")
+        axes.set(ylabel="mel band", yticks=[0, BANDS // 2])
+        axes.text(1.01, 0.4, f"{1000 * WINDOWS[index] / RATE:.0f} ms\nwindow", transform=axes.transAxes)
     rows[-1].set(xlabel="beat", xticks=range(len(frames)))
     show(figure, alt)
 
