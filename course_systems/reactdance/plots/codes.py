@@ -33,9 +33,7 @@ def plot_grid(grid: Tensor, chosen: Tensor, path: Tensor, alt: str) -> None:
     codes, used, points = numbers(grid), numbers(chosen), numbers(path)
     sets = {"codes that it rounds to": (used, GREEN), "other codes": (~used, PALE)}
     heights = np.unique(codes[:, 2])
-    nearest = heights[
-        abs(points[:, 2:] - heights).argmin(axis=1)
-    ]  # (T,): the layer that each point rounds to
+    nearest = heights[abs(points[:, 2:] - heights).argmin(axis=1)]  # (T,): each point's layer
     figure, layers = panels(len(heights), width=9, height=3.6, sharey=True)
     for axes, height in zip(layers, heights, strict=True):
         in_layer = codes[:, 2] == height

@@ -12,7 +12,7 @@ from course_lib.errors import CourseError
 from course_lib.motion.couples import studio_couple
 from course_lib.motion.rotations import turn_about_z
 from course_lib.music.studio import studio_song
-from course_lib.viz.bodies import dancer
+from course_lib.viz.bodies import dancer, stick_figure
 from course_lib.viz.painter import pictures
 from course_lib.viz.scene import staged
 from course_lib.viz.takeaways import write_takeaways
@@ -27,6 +27,18 @@ CAST = {"leader": COUPLE.leader, "follower": COUPLE.follower}
 def test_a_figures_joints_are_where_the_dancers_are_even_on_stretched_bones(noise):
     joints = COUPLE.follower[:30] + noise * torch.randn(30, 22, 3, generator=torch.manual_seed(0))
     np.testing.assert_allclose(dancer(joints).posed[0], joints, atol=1e-4)
+
+
+def test_a_stick_figures_bone_ends_on_its_joint_even_when_the_hips_collapse():
+    joints = COUPLE.follower[:1].clone()
+    joints[:, 1:3] = joints[:, :1]
+    actor = stick_figure(joints)
+    model, (places, turns) = actor.model, actor.posed
+    own = model.bones[:, 0]
+    vertices = places[0, own] + np.einsum("vij,vj->vi", turns[0, own], model.vertices - model.joints[own])
+    for joint, rest in enumerate(model.joints):
+        ends = np.linalg.norm(model.vertices - rest, axis=1) < 1e-4
+        assert ends.any() and np.abs(vertices[ends] - joints[0, joint].numpy()).max() < 1e-3
 
 
 def test_the_robots_links_are_where_mujoco_has_them():
