@@ -65,14 +65,18 @@ def plot_training(
     plot_panels(curves, "training step", None, alt)
 
 
+def draw_bars(axes: "Axes", values: Mapping[str, float], labels: list[str], baselines: int) -> None:
+    colours = [GREY if index < baselines else GREEN for index in range(len(values))]
+    bars = axes.barh(list(values), list(values.values()), color=colours)
+    axes.bar_label(bars, labels, padding=3)
+    axes.invert_yaxis()
+
+
 def plot_bars(values: Mapping[str, float], xlabel: str, alt: str, baselines: int = 0) -> None:
     """A labelled bar for each value. The first `baselines` of them are grey."""
     figure, axes = panels(width=7, height=0.7 + 0.33 * len(values))
-    colours = [GREY if index < baselines else GREEN for index in range(len(values))]
-    bars = axes.barh(list(values), list(values.values()), color=colours)
-    axes.bar_label(bars, [_figure(value) for value in values.values()], padding=3)
+    draw_bars(axes, values, [_figure(value) for value in values.values()], baselines)
     axes.set(xlabel=xlabel, xmargin=0.1)
-    axes.invert_yaxis()
     show(figure, alt)
 
 
