@@ -5,6 +5,7 @@ Mixed precision does matrix products in 16 bits, while the weights and the optim
 
 import re
 import sys
+from typing import Any
 
 import torch
 
@@ -52,3 +53,15 @@ def autocast(dtype: torch.dtype, device: torch.device) -> torch.autocast:
     if dtype == torch.float32:
         return torch.autocast("cpu", enabled=False)
     return torch.autocast(device.type, dtype)
+
+
+def compile_in_place(module: torch.nn.Module) -> None:
+    """Run `module` under torch.compile, which fuses its small operations. Its weights keep their names.
+
+    An `@exercise` counts its calls. Were that count guarded, the module would be compiled anew at every call.
+    """
+
+    def guarded(guards: list[Any]) -> list[bool]:
+        return [not guard.name.endswith(".calls") for guard in guards]
+
+    module.compile(dynamic=False, options={"guard_filter_fn": guarded})

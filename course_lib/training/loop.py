@@ -10,7 +10,7 @@ import dataclasses
 import math
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -46,6 +46,7 @@ def fit(
     validate: Callable[[Model], dict[str, float]] | None = None,
     run: Run | None = None,
     device: torch.device | None = None,
+    muon: Sequence[nn.Parameter] = (),
 ) -> History:
     """Train `model`, leave it on the CPU in evaluation mode with its best weights, and return the log.
 
@@ -55,6 +56,7 @@ def fit(
     run: where to keep checkpoints and the log, and whether to resume. A run takes the chosen device,
         and shares its work with the other processes if a launcher started several.
     device: where to train without a run. The default is the CPU, beside a notebook's other tensors.
+    muon: the matrices of `model` that Muon trains. AdamW trains all the others.
     """
     rank, count = (distributed.rank(), distributed.count()) if run else (0, 1)
     if run and settings.accumulate % count:
@@ -62,7 +64,9 @@ def fit(
         run = dataclasses.replace(
             run, settings=dataclasses.replace(run.settings, accumulate=settings.accumulate)
         )
-    state = TrainingState(model, settings, distributed.device() if run else device or torch.device("cpu"))
+    state = TrainingState(
+        model, settings, distributed.device() if run else device or torch.device("cpu"), muon
+    )
     if run:
         run = dataclasses.replace(run, own=own_code(model) | run.own)
     barrier = distributed.barrier if run else contextlib.nullcontext

@@ -1,8 +1,10 @@
 """Everything that changes during training, and its passage to and from one flat dict of tensors."""
 
 import copy
+import functools
 import math
 from collections import defaultdict
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +12,7 @@ from torch.optim.swa_utils import get_ema_multi_avg_fn
 
 from course_lib.training.checkpoint import Checkpoint
 from course_lib.training.devices import compute_dtype
+from course_lib.training.muon import Muon
 from course_lib.training.run import History
 from course_lib.training.settings import LoopSettings
 
@@ -38,14 +41,21 @@ def restore_optimiser(optimiser: torch.optim.Optimizer, tensors: dict[str, Tenso
 
 
 class TrainingState:
-    def __init__(self, model: nn.Module, settings: LoopSettings, device: torch.device) -> None:
+    def __init__(
+        self,
+        model: nn.Module,
+        settings: LoopSettings,
+        device: torch.device,
+        muon: Sequence[nn.Parameter] = (),
+    ) -> None:
         self.model, self.device = model.to(device), device
         self.dtype = compute_dtype(settings.precision, device)
         # Float16 loses small gradients, unless the loss is scaled up. The other types need no scaler.
         self.scaler = torch.GradScaler(device.type, enabled=self.dtype == torch.float16)
         self.decay = settings.averaging
         self.result = copy.deepcopy(model) if self.decay else model  # what is validated and kept
-        self.optimiser = torch.optim.AdamW(
+        optimiser = functools.partial(Muon, hidden=muon, dtype=self.dtype) if muon else torch.optim.AdamW
+        self.optimiser: torch.optim.AdamW = optimiser(
             [parameter for parameter in model.parameters() if parameter.requires_grad],
             betas=settings.betas,
             weight_decay=settings.weight_decay,
