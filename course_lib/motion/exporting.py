@@ -156,6 +156,12 @@ def to_bvh(joints: Tensor) -> Bvh:
     return posed_skeleton(rotations, 100 * positions[:, PELVIS] @ axes, 100 * OFFSETS @ axes, "Y", FPS)[0]
 
 
+def tips_out_of_the_floor(joints: Tensor) -> Tensor:
+    """Motion (frames, 22, 3), lifted smoothly wherever `to_bvh` would put the tip of a pointed foot under the floor."""
+    lowest = joint_positions(to_bvh(joints))[..., 1].amin(1) / 100  # (frames,), in metres
+    return joints + floor_lift(lowest, FPS)[:, None, None] * joints.new_tensor([0, 0, 1])
+
+
 def posed_skeleton(rotations: Tensor, root: Tensor, bones: Tensor, up: str, fps: float) -> tuple[Bvh, Rig]:
     """A clip of the 22 joints under SMPL's names, and where in it each is.
 

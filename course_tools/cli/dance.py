@@ -86,6 +86,7 @@ def _make_solo(
     samples = load_song_audio(song)
     edit = _solo_and_passage(keep, redo, song, len(samples) / RATE) if keep and redo else None
 
+    from course_lib.motion.exporting import tips_out_of_the_floor
     from course_lib.motion.files import write_motion
     from course_lib.music.features import tracked_features
     from course_lib.music.tracker import UNSURE
@@ -116,7 +117,7 @@ def _make_solo(
         dancer = _write_edit(out, keep, solo, dancer, passage)
     else:
         assert style is not None
-        dancer = dance_to_song(model, samples, RATE, music, style, seed, guidance)
+        dancer = tips_out_of_the_floor(dance_to_song(model, samples, RATE, music, style, seed, guidance))
         write_motion(out, dancer)
     scene, about = staged({"": {"dancer": dancer}}), "The dancer is generated from your song."
     write_takeaways(extras, scene, f"{song.stem}: {style}", about, samples, RATE)
@@ -129,15 +130,17 @@ def _make_solo(
 def _write_edit(out: Path, keep: Path, solo: Imported, dancer: Tensor, passage: range) -> Tensor:
     """Write `keep` to `out` with the moves of `dancer` (frames, 22, 3) in `passage`, and return what was written."""
     from course_lib.motion.bvh_file import write_bvh
+    from course_lib.motion.exporting import tips_out_of_the_floor
     from course_lib.motion.files import read_motion
     from course_lib.motion.smpl import write_smplx
     from course_systems.reactdance.additions.solo.splicing import spliced_bvh, spliced_smplx
     from course_systems.reactdance.cleanup import cleaned_up
 
+    dancer = tips_out_of_the_floor(cleaned_up(dancer))
     if out.suffix.lower() == ".npz":
-        write_smplx(out, spliced_smplx(keep, solo, cleaned_up(dancer), passage))
+        write_smplx(out, spliced_smplx(keep, solo, dancer, passage))
     else:
-        write_bvh(out, spliced_bvh(solo, cleaned_up(dancer), passage))
+        write_bvh(out, spliced_bvh(solo, dancer, passage))
     return read_motion(out, up=solo.up).joints
 
 

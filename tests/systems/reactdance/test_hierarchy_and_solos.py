@@ -186,7 +186,7 @@ def test_a_salsa_solo_lasts_its_song_and_can_lead_a_duet(tmp_path):
     command = ["dance", str(tmp_path / "song & co.wav"), "--out", str(solo)]
     assert run(app, [*command, "--style", "Salsa"]).exit_code == 0
     joints = joint_positions(clip := read_bvh(solo))
-    assert len(clip.values) == 8 * FPS and joints[..., 1].min() > -3 and joints[..., 1].max() > 140
+    assert len(clip.values) == 8 * FPS and joints[..., 1].min() > -2.6 and joints[..., 1].max() > 140
     assert "song &amp; co" in solo.with_suffix(".html").read_text("utf-8")
     assert run(app, ["duet", str(solo), "--out", str(tmp_path / "follower.bvh")]).exit_code == 0
     assert "already exists" in str(run(app, command).exception)
