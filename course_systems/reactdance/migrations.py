@@ -79,8 +79,9 @@ def solo_without_a_leader(saved: Checkpoint) -> None:
 
 @migrates("solo", before=3)
 def solo_that_hears_only_the_beat(saved: Checkpoint) -> None:
-    saved.settings |= {"salsa_tempos": [], "time_shift": 1.0, "start_from": "", "energy_dropout": 0.0}
-    saved.settings["salsa_accent"] = 0.0
+    saved.settings |= {"salsa_tempos": [], "time_shift": 1.0, "energy_dropout": 0.0}
+    saved.settings |= {"salsa_accent": 0.0, "turn": 0.0, "muon": False, "compile": False}
+    saved.settings["model"] |= {"time_width": saved.settings["model"]["width"], "dropout": 0.0}
     saved.settings["model"] |= {"energy": False, "inpainting": 0.0, "fastest_salsa": 240, "sampler": "plain"}
 
 

@@ -9,8 +9,7 @@ import torch
 from torch import Tensor
 
 from course_lib.training import distributed, script
-from course_lib.training.checkpoint import load_checkpoint, with_weights
-from course_lib.training.devices import chosen_device
+from course_lib.training.devices import chosen_device, compile_in_place
 from course_lib.training.loop import device_of, fit
 from course_lib.training.run import History, Run
 from course_lib.training.settings import (
@@ -40,27 +39,32 @@ from course_systems.reactdance.sampling.ldcfg import drop_condition
 
 @dataclass(frozen=True)
 class Settings(LoopSettings):
-    """The defaults train a model of the shipped size on one core. Its card says how the shipped one was made."""
+    """The defaults trained the shipped model."""
 
-    steps: Count = 13_000
-    learning_rate: Positive = 1.5e-3
-    weight_decay: NonNegative = 0.05
-    averaging: BelowOne = 0.998  # the EMA's decay
+    steps: Count = 7000
+    batch: Count = 64
+    learning_rate: Positive = 3e-3
+    weight_decay: NonNegative = 0.1
+    averaging: BelowOne = 0.997  # the EMA's decay
     validate_every: Count = 500
     precision: Precision = "auto"
+    muon: bool = True  # whether Muon trains the blocks' matrices, in place of AdamW
+    compile: bool = (
+        False  # whether the blocks run under torch.compile, which needs torch 2.8 and a C++ compiler
+    )
     model: SoloSizes = SoloSizes()
     hfsq: str = ""  # the model.safetensors of an hfsq run; empty for the shipped one
-    start_from: str = ""  # the model.safetensors of a solo of the same size, to fine-tune
     data: str = ""  # a copy of AIST++, in place of the course's 347 clips of it
     speeds: Positives = (0.87, 0.93, 1.0, 1.07, 1.15)
-    salsa_tempos: tuple[Positive, ...] = (100, 122, 148)  # that its takes are retimed to; none leaves them be
-    salsa_accent: BelowOne = 0.12  # see `on_the_beat`
+    salsa_tempos: tuple[Positive, ...] = (88, 100, 122, 148)  # that its takes are retimed to, if any
+    salsa_accent: BelowOne = 0.18  # see `on_the_beat`
+    turn: NonNegative = 0.2  # radians: the standard deviation of the turn that augments a take
     time_shift: Positive = 3.0  # above 1, more of the training is at high noise
     condition_dropout: Share = 0.1  # how often a clip has neither style nor music
     music_dropout: Share = 0.08  # how often it has the style alone
     energy_dropout: Share = 0.04  # how often, among those with neither, it has no energy either
     motion_weight: NonNegative = 2.0
-    decoded: Share = 0.125  # the share of a batch that is decoded for the losses on motion
+    decoded: Share = 0.0625  # the share of a batch that is decoded for the losses on motion
 
 
 LAPTOP = Settings()
@@ -69,7 +73,9 @@ SMOKE = replace(
 )
 PAPER = Settings(
     steps=200_000,
+    batch=32,
     accumulate=8,
+    muon=False,
     learning_rate=2e-4,
     weight_decay=0.01,
     averaging=0.999,
@@ -77,11 +83,7 @@ PAPER = Settings(
     decoded=1.0,
     model=replace(LAPTOP.model, width=1024, layers=8, heads=8, block=45),  # the shortest clips last 46 tokens
 )
-# The last of the three runs that made the shipped weights.
-FINETUNE = replace(
-    LAPTOP, start_from="runs/solo-second/model.safetensors", steps=1500, learning_rate=5e-4, seed=1
-)
-PRESETS = {"smoke": SMOKE, "laptop": LAPTOP, "finetune": FINETUNE, "paper": PAPER}
+PRESETS = {"smoke": SMOKE, "laptop": LAPTOP, "paper": PAPER}
 MOTION_WEIGHTS = {"pose": 1.0, "pelvis": 1.0, "feet": 5.0, "bones": 2.0}
 
 
@@ -139,12 +141,8 @@ def train(settings: Settings, out: Path | None = None, resume: bool = False) -> 
     torch.manual_seed(settings.seed)
     model = SoloModel(settings.model, style_embedding(set(usual), settings.model.leader_width))
     model.autoencoder.load_state_dict(frozen.state_dict())
-    if settings.start_from:
-        start = Path(settings.start_from)
-        with_weights(model, load_checkpoint(start, "solo"), start)
-    windows = SoloWindows(model, solos, usual, settings.speeds, measure=not settings.start_from).to(
-        distributed.device() if out else chosen_device()
-    )
+    windows = SoloWindows(model, solos, usual, settings.speeds, settings.turn)
+    windows.to(distributed.device() if out else chosen_device())
     validate = validator(SoloWindows(model, held_out, usual, measure=False), settings)
 
     def draw_batch(step: int) -> SoloTokens:
@@ -152,7 +150,12 @@ def train(settings: Settings, out: Path | None = None, resume: bool = False) -> 
 
     losses = functools.partial(solo_losses, settings=settings)
     run = Run(out, "solo", settings, resume) if out else None
-    return model, fit(model, losses, draw_batch, settings, validate, run, chosen_device())
+    blocks = model.denoiser.blocks
+    if settings.compile:
+        for block in blocks:
+            compile_in_place(block)
+    muon = [weight for weight in blocks.parameters() if weight.ndim == 2] if settings.muon else []
+    return model, fit(model, losses, draw_batch, settings, validate, run, chosen_device(), muon)
 
 
 if __name__ == "__main__":

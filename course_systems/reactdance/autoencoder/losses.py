@@ -8,8 +8,12 @@ from course_systems.reactdance.autoencoder.streams import split_streams
 
 
 def stream_losses(error: Tensor, smoothness: float = 1.0, jerk: float = 0.0) -> dict[str, Tensor]:
-    """The paper's L1 on each stream of an error (B, frames, 22, 3), and on its first two differences."""
-    errors = split_streams(error / UNIT).values()  # each (B, frames, channels)
+    """`difference_losses` on the streams of an error (B, frames, 22, 3) in metres."""
+    return difference_losses(list(split_streams(error / UNIT).values()), smoothness, jerk)
+
+
+def difference_losses(errors: list[Tensor], smoothness: float = 1.0, jerk: float = 0.0) -> dict[str, Tensor]:
+    """The paper's L1 on each stream's error (B, frames, channels), and on its first two differences in time."""
     weights = {"position": 3, "velocity": smoothness, "acceleration": smoothness}
     weights |= {"jerk": jerk} if jerk else {}
     return {

@@ -8,7 +8,8 @@ from course_lib.viz.plots import show_table
 
 def show_seeds(study: dict[str, Any], variants: Mapping[str, str], metrics: Mapping[str, str]) -> None:
     """Means and standard deviations over seeds, below the real dancers. Both mappings are from keys to headings."""
-    rows = {"real dancers": {"jerk": f"{study['real dancers']['jerk']:.1f}"}}
+    real = {name: f"{study['real dancers'][name]:.1f}" for name in ("jerk", "seam_ratio") if name in metrics}
+    rows = {"real dancers": real} if real else {}
     for name, heading in variants.items():
         scores = study["reconstruction"][name] | study["generation"][name]
         rows[heading] = {metric: _over_seeds(**score) for metric, score in scores.items()}

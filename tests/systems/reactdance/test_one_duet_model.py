@@ -95,11 +95,6 @@ def test_a_subclass_makes_its_change_to_the_baseline_whose_weights_it_is_given()
     assert torch.equal(mine.denoiser(*inputs), 2 * stock.denoiser(*inputs))
 
 
-def last_run(recipe):
-    """The settings that made the shipped weights: the defaults, unless those weights were then fine-tuned."""
-    return recipe.PRESETS.get("finetune", recipe.Settings())
-
-
 @pytest.mark.parametrize(
     ("recipe", "load"),
     [
@@ -111,7 +106,7 @@ def last_run(recipe):
 )
 def test_the_defaults_are_what_ships_and_smoke_builds_the_same_classes(recipe, load):
     smoke, laptop, shipped = recipe.PRESETS["smoke"], recipe.PRESETS["laptop"], load()
-    assert laptop == recipe.Settings() and last_run(recipe).model == shipped.sizes
+    assert laptop == recipe.Settings() and laptop.model == shipped.sizes
     assert (
         classes(BUILDERS[recipe](smoke.model)) == classes(BUILDERS[recipe](laptop.model)) == classes(shipped)
     )
@@ -123,7 +118,8 @@ def test_the_defaults_are_what_ships_and_smoke_builds_the_same_classes(recipe, l
 )
 def test_a_presets_settings_trained_the_shipped_weights(recipe, kind):
     then = load_checkpoint(asset(f"weights/{kind}.safetensors"), kind).settings
-    assert as_json(replace(last_run(recipe), precision=then["precision"])) == then
+    speed = {name: then[name] for name in ("precision", "compile") if name in then}
+    assert as_json(replace(recipe.Settings(), **speed)) == then
 
 
 @pytest.mark.parametrize(

@@ -117,7 +117,7 @@ def test_the_command_makes_every_row_of_the_stored_results(tmp_path, monkeypatch
     assert made.keys() == stored.keys()
     for table in ("reconstruction", "generation", "fixed_edges", "guidance"):
         assert made[table].keys() == stored[table].keys()
-    assert "sparse windows" not in made["curves"]["autoencoder"]
+    assert "disjoint windows" not in made["curves"]["autoencoder"]
     for part, row in {"hfsq": "VAE", "duet": "sparse windows"}.items():
         ablate(part, tmp_path, "smoke")
         table = json.loads((tmp_path / f"{part}.json").read_text())["generation"]

@@ -1,11 +1,14 @@
 """ReactDance with no leader. A learned vector for the style stands where his encoding would."""
 
+import functools
 from pathlib import Path
+from typing import Any
 
 from torch import Tensor, nn
 
 from course_lib.errors import CourseError
 from course_lib.motion.street import GENRES
+from course_lib.nn.transformer import film
 from course_lib.paths import asset
 from course_lib.training.checkpoint import load_checkpoint, with_weights
 from course_lib.training.settings import updated
@@ -40,6 +43,28 @@ class SoloBlock(LocalBlock):
         self.transformer.add_module("cross_attention", TokenFiLM(width))
 
 
+class TimeFiLM(nn.Module):
+    """Dropout, then FiLM from the first few numbers of a condition (B, W) that holds only the noise level."""
+
+    def __init__(self, width: int, inputs: int, dropout: float) -> None:
+        super().__init__()
+        self.linear, self.dropout = zero_linear(inputs, 2 * width), nn.Dropout(dropout)
+
+    def forward(self, x: Tensor, condition: Tensor) -> Tensor:
+        gamma, beta = self.linear(condition[:, : self.linear.in_features]).chunk(2, dim=-1)
+        return film(self.dropout(x), gamma, beta)
+
+
+class SlimSoloBlock(SoloBlock):
+    """A third of a `SoloBlock`'s weights are in FiLMs that hear one number, the time. These do with far fewer."""
+
+    def __init__(self, width: int, heads: int, causal: bool, *, time_width: int, dropout: float) -> None:
+        super().__init__(width, heads, causal)
+        self.transformer.films = nn.ModuleList(
+            TimeFiLM(width, min(time_width, width), dropout) for _ in range(3)
+        )
+
+
 class SoloModel(LatentDiffusion):
     sizes: SoloSizes
     condition_encoder: nn.Embedding
@@ -51,7 +76,8 @@ class SoloModel(LatentDiffusion):
                 "A solo needs the beat at every token. Leave model.denoiser and model.phase alone."
             )
         shape = (sizes.autoencoder.stages, sizes.channels, sizes.width, sizes.layers, sizes.heads)
-        denoiser = Denoiser(*shape, style_encoder.embedding_dim, sizes.causal, SoloBlock)
+        block: Any = functools.partial(SlimSoloBlock, time_width=sizes.time_width, dropout=sizes.dropout)
+        denoiser = Denoiser(*shape, style_encoder.embedding_dim, sizes.causal, block)
         super().__init__(sizes, MotionAutoencoder(sizes.autoencoder), style_encoder, denoiser)
         self.sampler = SAMPLERS[sizes.sampler]
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from course_lib.motion.rotations import turn_about_z
 from course_lib.motion.skeleton import mirrored
 from course_lib.motion.street import Solo
 from course_lib.motion.timing import resample_smoothly
@@ -78,13 +79,21 @@ class SoloWindows:
         solos: list[Solo],
         usual: dict[str, float],
         speeds: tuple[float, ...] = (1.0,),
+        turn: float = 0.0,
         measure: bool = True,
     ) -> None:
-        """`usual` is from `usual_speeds`, of the training clips. `measure` sets the model's normaliser."""
+        """`usual` is from `usual_speeds`, of the training clips. `measure` sets the model's normaliser.
+
+        turn: the standard deviation, in radians, of the angle by which each take is turned.
+        """
         self.block = model.sizes.block
         takes = list(played(model, solos, speeds))
         if model.sizes.energy:
             takes += [paused(take, self.block + 6) for take in played(model, calmest(solos), (0.9, 1.1))]
+        angles = turn * torch.randn(len(takes))
+        takes = [
+            take._replace(joints=turn_about_z(take.joints, a)) for take, a in zip(takes, angles, strict=True)
+        ]
 
         def in_rows(take: Take, codes: Tensor) -> SoloTokens:
             style = torch.full((len(codes),), STYLES.index(take.style))

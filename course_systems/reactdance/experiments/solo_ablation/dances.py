@@ -9,6 +9,7 @@ from torch import Tensor
 
 from course_lib.motion.skeleton import FPS
 from course_lib.motion.street import Solo
+from course_lib.training.loop import device_of
 from course_systems.reactdance.additions.solver import solve
 from course_systems.reactdance.autoencoder.networks import FRAMES_PER_TOKEN
 from course_systems.reactdance.conditions.music import beat_flags
@@ -17,9 +18,7 @@ from course_systems.reactdance.diffusion.model import LatentDiffusion
 from course_systems.reactdance.sampling.follower import predictor
 
 FRAMES = 208  # in an excerpt: seven seconds, like the shortest clips
-TOKENS = (
-    75  # that are generated. The rest are cut off, so no frame comes from a block that zeros had to fill.
-)
+TOKENS = 75  # generated, and then cut short, so that no frame comes from a block that zeros had to fill
 STEPS, SHIFT = 10, 4.0  # for `solve`
 
 
@@ -49,13 +48,14 @@ def generate_dances(
     model: LatentDiffusion, excerpts: list[Excerpt], guidance: Sequence[float], stagger: bool = True
 ) -> list[Tensor]:
     """A dance (FRAMES, 22, 3) in the style and to the beat of each excerpt, always from the same noise."""
-    styles = torch.tensor([STYLES.index(excerpt.solo.style) for excerpt in excerpts])
+    device = device_of(model)
+    styles = torch.tensor([STYLES.index(excerpt.solo.style) for excerpt in excerpts], device=device)
     style = model.condition_encoder(styles[:, None].expand(-1, TOKENS))
-    music = torch.stack([music_of(model, excerpt) for excerpt in excerpts])
+    music = torch.stack([music_of(model, excerpt) for excerpt in excerpts]).to(device)
     generator = torch.Generator().manual_seed(0)
     noise = torch.randn(len(excerpts), TOKENS, model.stages, model.channels, generator=generator)
-    latent = solve(predictor(model, style, music, guidance, stagger), noise, STEPS, SHIFT, order=2)
-    return list(model.decode(latent)[:, :FRAMES])
+    latent = solve(predictor(model, style, music, guidance, stagger), noise.to(device), STEPS, SHIFT, order=2)
+    return list(model.decode(latent)[:, :FRAMES].cpu())
 
 
 def replayed(known: list[Excerpt], excerpts: list[Excerpt], seed: int) -> list[Tensor]:

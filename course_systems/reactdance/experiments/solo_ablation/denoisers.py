@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from course_lib.motion.skeleton import mirrored
 from course_lib.motion.street import Solo
 from course_lib.training.devices import chosen_device
-from course_lib.training.loop import device_of, fit
+from course_lib.training.loop import fit
 from course_lib.training.run import History, Run
 from course_lib.training.settings import Count, LoopSettings, NonNegative, Positive, Precision, Share
 from course_systems.reactdance.additions.snr_weighting import snr_weighted_loss
@@ -33,12 +33,12 @@ TIME_SHIFT = 2.0  # more of the training is at high noise, where large movements
 
 @dataclass(frozen=True)
 class DenoiserSettings(LoopSettings):
-    steps: Count = 2000
+    steps: Count = 4000
     batch: Count = 32
-    learning_rate: Positive = 5e-3
+    learning_rate: Positive = 8e-3
     weight_decay: NonNegative = 0.05
-    validate_every: Count = 200
-    precision: Precision = "bf16"
+    validate_every: Count = 400
+    precision: Precision = "auto"
     width: Count = 96
     layers: Count = 2
     heads: Count = 2
@@ -58,19 +58,19 @@ class TokenWindows:
     """Solos and their mirror images, encoded once and laid end to end, and the windows that can be cut from them."""
 
     @torch.no_grad()
-    def __init__(self, model: LatentDiffusion, solos: list[Solo], stride: int) -> None:
+    def __init__(self, model: LatentDiffusion, solos: list[Solo], stride: int, device: torch.device) -> None:
         takes = []
         for solo in solos:
             music = model.encode_music(beat_flags(solo.beats, len(solo.joints)))
             style = torch.full((len(music),), STYLES.index(solo.style))
             both = model.flat_codes(torch.stack([solo.joints, mirrored(solo.joints)]))
             takes += [Tokens(codes, style, music) for codes in both]
-        self.tokens = Tokens(*(torch.cat(field) for field in zip(*takes, strict=True)))
+        self.tokens = Tokens(*(torch.cat(field).to(device) for field in zip(*takes, strict=True)))
         self.block = model.sizes.block
         self.starts = window_starts([len(take.codes) for take in takes], self.block, stride)
 
     def draw(self, count: int) -> Tokens:
-        rows = draw_windows(self.starts, self.block, count)
+        rows = draw_windows(self.starts, self.block, count).to(self.tokens.codes.device)
         return Tokens(*(field[rows] for field in self.tokens))
 
 
@@ -103,14 +103,15 @@ def train_denoiser(
     folder: Path,
 ) -> tuple[LatentDiffusion, History]:
     """Train on `solos`, or finish the run in `folder`. Validation is the loss on fixed windows and noise."""
+    device = chosen_device()
     torch.manual_seed(settings.seed)
     model = build_model(settings, autoencoder)
-    windows = TokenWindows(model, solos, settings.stride)
-    measure_codes(model, windows.tokens.codes)
+    windows = TokenWindows(model, solos, settings.stride, device)
+    measure_codes(model, windows.tokens.codes.cpu())
 
     torch.manual_seed(0)
-    fixed = TokenWindows(model, held_out, stride=1).draw(VALIDATION_BATCHES * settings.batch)
-    fixed_noise = torch.randn_like(fixed.codes)
+    fixed = TokenWindows(model, held_out, 1, device).draw(VALIDATION_BATCHES * settings.batch)
+    fixed_noise = torch.randn(fixed.codes.shape).to(device)
 
     def losses(model: LatentDiffusion, batch: Tokens) -> dict[str, Tensor]:
         t, chance = torch.rand(2, len(batch.codes), device=batch.codes.device)
@@ -121,11 +122,10 @@ def train_denoiser(
         return windows.draw(settings.batch)
 
     def validate(model: LatentDiffusion) -> dict[str, float]:
-        device = device_of(model)
-        batch = Tokens(*(field.to(device) for field in fixed))
-        t = torch.linspace(0.02, 1, len(batch.codes), device=device)
+        t = torch.linspace(0.02, 1, len(fixed.codes), device=device)
         none = torch.zeros_like(t, dtype=torch.bool)
-        return {"validation": float(denoising_loss(model, batch, fixed_noise.to(device), t, none))}
+        return {"validation": float(denoising_loss(model, fixed, fixed_noise, t, none))}
 
     run = Run(folder, "ablation denoiser", settings, resume=True)
-    return model, fit(model, losses, draw_batch, settings, validate, run, chosen_device())
+    matrices = [weight for weight in model.denoiser.blocks.parameters() if weight.ndim == 2]
+    return model, fit(model, losses, draw_batch, settings, validate, run, device, matrices)

@@ -9,10 +9,13 @@ from typing import Any, NamedTuple, get_args
 
 import torch
 
+from course_lib.motion.couples import Split
 from course_lib.motion.street import Solo, street_solos
+from course_lib.training.devices import chosen_device
 from course_lib.training.harness import Scores, Table, variant_folder
 from course_lib.training.run import History
 from course_lib.training.settings import as_json
+from course_systems.reactdance.autoencoder.networks import FRAMES_PER_TOKEN
 from course_systems.reactdance.data.solos import salsa_solos
 from course_systems.reactdance.diffusion.model import LatentDiffusion
 from course_systems.reactdance.diffusion.sizes import DuetSizes
@@ -26,11 +29,13 @@ from course_systems.reactdance.experiments.solo_ablation.denoisers import Denois
 from course_systems.reactdance.experiments.solo_ablation.scores import Judge, pca_error, reconstruction_scores
 
 WHOLE: Bottleneck = "HFSQ with masking"  # the paper's method, on which windows and guidance are tested
+SIMPLER: tuple[Bottleneck, ...] = ("continuous", "VAE", "one FSQ", "HFSQ")
 BLOCK = DuetSizes().block  # tokens
 SPARSE = 16  # tokens between the starts of sparse windows: 64 frames, as in the paper
 FID_ALLOWED = 2.0  # guidance may raise the validation FID_k to this many times the unguided one
 
 Pair = tuple[float, float]  # guidance strengths, for stage 1 and stage 2
+Tables = dict[str, Table]
 
 
 @dataclass(frozen=True)
@@ -55,42 +60,34 @@ SMOKE = Study(
 PRESETS = {"smoke": SMOKE, "laptop": LAPTOP}
 
 
-class Trained(NamedTuple):
-    model: LatentDiffusion
-    logs: dict[str, History]  # of the "autoencoder", unless it is shared, and of the "denoiser"
+class Job(NamedTuple):
+    """One autoencoder, and the denoisers that learn its codes, by the variant's name. The first names the job."""
+
+    autoencoder: AutoencoderSettings
+    denoisers: dict[str, DenoiserSettings]
 
 
-def variants_of(study: Study, seed: int) -> dict[str, tuple[AutoencoderSettings, DenoiserSettings]]:
-    """The first seed has two more, as checks: would sparser windows, or longer training, tell another story?"""
+class Result(NamedTuple):
+    tables: Tables
+    logs: dict[str, dict[str, History]]  # by network, and then by variant
+
+
+def jobs_of(study: Study, seed: int) -> list[Job]:
+    """The first seed has two more variants, as checks: still sparser windows, and longer training."""
     whole, dense = replace(study.autoencoder, bottleneck=WHOLE, seed=seed), replace(study.denoiser, seed=seed)
-    variants = {name: (replace(whole, bottleneck=name), dense) for name in get_args(Bottleneck)}
-    variants["sparse windows"] = whole, replace(dense, stride=SPARSE)
+    sparse = replace(whole, stride=FRAMES_PER_TOKEN * SPARSE)
+    jobs = [Job(whole, {WHOLE: dense}), Job(sparse, {"sparse windows": replace(dense, stride=SPARSE)})]
+    jobs += [Job(replace(whole, bottleneck=name), {name: dense}) for name in SIMPLER]
     if seed == study.seeds[0]:
-        variants["disjoint windows"] = whole, replace(dense, stride=BLOCK)
+        jobs[1].denoisers["disjoint windows"] = replace(dense, stride=BLOCK)
         longer = replace(whole, steps=2 * whole.steps), replace(dense, steps=2 * dense.steps)
-        variants["twice as long"] = longer
-    return variants
+        jobs.append(Job(longer[0], {"twice as long": longer[1]}))
+    return jobs
 
 
-def train_seed(
-    study: Study, seed: int, solos: list[Solo], held_out: list[Solo], runs: Path, only: Collection[str]
-) -> dict[str, Trained]:
-    """Train the variants from one seed, or finish doing so. Two with the same autoencoder share one run of it."""
-    autoencoders, trained = {}, {}
-    for name, (autoencoding, denoising) in variants_of(study, seed).items():
-        if only and name not in only:
-            continue
-        logs = {}
-        if autoencoding not in autoencoders:
-            folder = variant_folder(runs, "solo autoencoder", f"{name} {seed}")
-            autoencoder, logs["autoencoder"] = train_autoencoder(autoencoding, solos, held_out, folder)
-            autoencoders[autoencoding] = autoencoder
-        folder = variant_folder(runs, "solo denoiser", f"{name} {seed}")
-        model, logs["denoiser"] = train_denoiser(
-            denoising, autoencoders[autoencoding], solos, held_out, folder
-        )
-        trained[name] = Trained(model, logs)
-    return trained
+def solos_of(study: Study, split: Split) -> list[Solo]:
+    """Without AIST++, the salsa leaders stand in."""
+    return (street_solos(split) or salsa_solos(split))[: study.clips]
 
 
 def choose_strengths(tried: dict[Pair, Scores]) -> dict[str, Pair]:
@@ -100,76 +97,90 @@ def choose_strengths(tried: dict[Pair, Scores]) -> dict[str, Pair]:
     return {name: max(pairs, key=lambda pair: tried[pair]["beat_share"]) for name, pairs in among.items()}
 
 
-def score_seed(
-    study: Study, models: dict[str, LatentDiffusion], validation: Judge, test: Judge
-) -> dict[str, Table]:
-    """One seed's tables. All are of the test clips, but for the grid from which guidance is chosen."""
+def score(study: Study, name: str, model: LatentDiffusion, validation: Judge, test: Judge) -> Tables:
+    """One variant's rows. All are of the test clips, but for the grid from which guidance is chosen."""
 
-    def on_test(model: LatentDiffusion, pair: Pair = (0, 0), stagger: bool = True) -> Scores:
+    def on_test(pair: Pair = (0, 0), stagger: bool = True) -> Scores:
         return test(generate_dances(model, study.samples * test.excerpts, pair[: model.stages], stagger))
 
-    tried = {
-        pair: validation(generate_dances(models[WHOLE], validation.excerpts, pair))
-        for pair in itertools.product(study.strengths, study.strengths)
-    }
     real = torch.stack([excerpt.joints for excerpt in test.excerpts])
-    sparser = [name for name in models if name.endswith("windows")]
-    return {
-        "reconstruction": {
-            name: reconstruction_scores(models[name], real) for name in models if name not in sparser
-        },
-        "generation": {name: on_test(model) for name, model in models.items()},
-        "fixed_edges": {name: on_test(models[name], stagger=False) for name in (WHOLE, *sparser)},
-        "guidance": {
-            name: {"stage_1": pair[0], "stage_2": pair[1]} | on_test(models[WHOLE], pair)
-            for name, pair in choose_strengths(tried).items()
-        },
-        "guidance_on_validation": {
-            f"{coarse:g} {fine:g}": {name: scores[name] for name in ("fid_k", "beat_share")}
+    tables = {"reconstruction": {name: reconstruction_scores(model, real)}}
+    model.to(chosen_device())
+    tables["generation"] = {name: on_test()}
+    if name == WHOLE or name.endswith("windows"):
+        tables["fixed_edges"] = {name: on_test(stagger=False)}
+    if name == WHOLE:
+        tried = {
+            pair: validation(generate_dances(model, validation.excerpts, pair))
+            for pair in itertools.product(study.strengths, study.strengths)
+        }
+        tables["guidance"] = {
+            choice: {"stage_1": pair[0], "stage_2": pair[1]} | on_test(pair)
+            for choice, pair in choose_strengths(tried).items()
+        }
+        tables["guidance_on_validation"] = {
+            f"{coarse:g} {fine:g}": {metric: scores[metric] for metric in ("fid_k", "beat_share")}
             for (coarse, fine), scores in tried.items()
-        },
-    }
+        }
+    model.cpu()
+    return tables
+
+
+def run_job(study: Study, job: Job, validation: Judge, test: Judge, runs: Path) -> list[Result]:
+    """Train a job's networks, or finish doing so, and score each variant."""
+    solos, held_out = solos_of(study, "train"), solos_of(study, "validation")
+    first, seed = next(iter(job.denoisers)), job.autoencoder.seed
+    folder = variant_folder(runs, "solo autoencoder", f"{first} {seed}")
+    autoencoder, autoencoder_log = train_autoencoder(job.autoencoder, solos, held_out, folder)
+    results = []
+    for name, settings in job.denoisers.items():
+        folder = variant_folder(runs, "solo denoiser", f"{name} {seed}")
+        model, log = train_denoiser(settings, autoencoder, solos, held_out, folder)
+        tables = score(study, name, model, validation, test)
+        logs = {"autoencoder": {name: autoencoder_log} if name == first else {}, "denoiser": {name: log}}
+        results.append(Result(tables, logs))
+    return results
 
 
 def over_seeds(tables: list[Table]) -> dict[str, dict[str, Any]]:
-    """Each row's scores as their mean, standard deviation and values, over the seeds' `tables` that have the row."""
-    summary: dict[str, dict[str, Any]] = {name: {} for name in tables[0]}
-    for name, row in tables[0].items():
-        for score in row:
-            values = [table[name][score] for table in tables if name in table]
+    """Each row's scores as their mean, standard deviation and values, over the `tables` that have the row."""
+    summary: dict[str, dict[str, Any]] = {}
+    for name in dict.fromkeys(name for table in tables for name in table):
+        rows, summary[name] = [table[name] for table in tables if name in table], {}
+        for metric in rows[0]:
+            values = [row[metric] for row in rows]
             deviation = stdev(values) if len(values) > 1 else None
-            summary[name][score] = {"mean": fmean(values), "std": deviation, "seeds": values}
+            summary[name][metric] = {"mean": fmean(values), "std": deviation, "seeds": values}
     return summary
 
 
-def validation_curves(seeds: list[dict[str, Trained]], network: str) -> dict[str, dict[str, Any]]:
+def validation_curves(results: list[Result], network: str) -> dict[str, dict[str, Any]]:
     """For each variant that trained its own `network`: the steps, and each seed's validation scores at them."""
     curves: dict[str, dict[str, Any]] = {}
-    for trained in seeds:
-        for name, variant in trained.items():
-            if log := variant.logs.get(network):
-                curve = curves.setdefault(name, {"steps": [row["step"] for row in log], "seeds": []})
-                curve["seeds"].append([row["validation"] for row in log])
+    for result in results:
+        for name, log in result.logs[network].items():
+            curve = curves.setdefault(name, {"steps": [row["step"] for row in log], "seeds": []})
+            curve["seeds"].append([row["validation"] for row in log])
     return curves
 
 
 def ablate_solo(runs: Path, preset: str, only: Collection[str] = ()) -> dict[str, Any]:
-    """Every variant, or `only` those named. Without AIST++, the salsa leaders stand in."""
+    """Every variant, or `only` those named."""
     study = PRESETS[preset]
-    solos, held_out, tested = (
-        (street_solos(split) or salsa_solos(split))[: study.clips]
-        for split in ("train", "validation", "test")
-    )
-    known = excerpts_of(solos)
-    validation, test = (Judge(excerpts_of(clips), known, BLOCK) for clips in (held_out, tested))
+    known = excerpts_of(solos_of(study, "train"))
+    validation = Judge(excerpts_of(solos_of(study, "validation")), known, BLOCK)
+    test = Judge(excerpts_of(solos_of(study, "test")), known, BLOCK)
 
-    seeds, scored = [], []
+    jobs = [job for seed in study.seeds for job in jobs_of(study, seed)]
+    jobs = [job for job in jobs if not only or set(job.denoisers) <= set(only)]
+    results = [result for job in jobs for result in run_job(study, job, validation, test, runs)]
+
+    scored = [result.tables for result in results]
     for seed in study.seeds:
-        seeds.append(train_seed(study, seed, solos, held_out, runs, only))
-        tables = score_seed(study, {name: run.model for name, run in seeds[-1].items()}, validation, test)
-        tables["generation"]["training clips"] = test(replayed(known, study.samples * test.excerpts, seed))
-        scored.append(tables)
-
+        scored.append(
+            {"generation": {"training clips": test(replayed(known, study.samples * test.excerpts, seed))}}
+        )
+    names = dict.fromkeys(name for tables in scored for name in tables)
     real, sizes = [excerpt.joints for excerpt in test.excerpts], study.autoencoder.model
     numbers = sizes.groups * sizes.stages * len(sizes.levels)
     return {
@@ -177,8 +188,8 @@ def ablate_solo(runs: Path, preset: str, only: Collection[str] = ()) -> dict[str
         "test_excerpts": len(real),
         "real dancers": test(real),
         "pca_error": pca_error(torch.stack([one.joints for one in known]), torch.stack(real), numbers),
-        **{name: over_seeds([tables[name] for tables in scored]) for name in scored[0]},
-        "curves": {network: validation_curves(seeds, network) for network in ("autoencoder", "denoiser")},
+        **{name: over_seeds([tables.get(name, {}) for tables in scored]) for name in names},
+        "curves": {network: validation_curves(results, network) for network in ("autoencoder", "denoiser")},
     }
 
 
