@@ -9,9 +9,7 @@ from typing import IO, Any
 import numpy as np
 
 ALLOWED = {
-    ("numpy", "ndarray"),
     ("numpy", "dtype"),
-    ("numpy._core.multiarray", "_reconstruct"),
     ("numpy._core.multiarray", "scalar"),
     ("numpy._core.numeric", "_frombuffer"),
     ("_codecs", "encode"),
@@ -35,17 +33,33 @@ def load_tensors(stream: IO[bytes]) -> Any:
         raise pickle.UnpicklingError("it is damaged, or holds more than tensors") from None
 
 
-_STAND_INS = {
+_STAND_INS: dict[tuple[str, str], Any] = {
+    ("numpy", "ndarray"): None,  # only named, for `_reconstruct`. If called, it could take bytes for pointers
+    ("numpy._core.multiarray", "_reconstruct"): lambda *kind: np.empty(0),
     ("joblib.numpy_pickle", "NumpyArrayWrapper"): _JoblibArray,
     ("collections", "defaultdict"): lambda *factory: {},
     ("torch.storage", "_load_from_bytes"): lambda content: load_tensors(io.BytesIO(content)),
 }
 
 
+def _checked_state(target: Any, state: Any) -> Any:
+    """What `target` may be built from. NumPy trusts a state, so a damaged one could make it misread memory."""
+    if callable(target) or (isinstance(target, np.dtype) and target.isbuiltin == 1):
+        raise pickle.UnpicklingError("it would alter a class or a function, and only arrays are loaded")
+    if isinstance(target, np.dtype):
+        if target.kind in "VMm":
+            raise pickle.UnpicklingError("it holds records or dates, and only plain arrays are loaded")
+        return target.newbyteorder(state[1]).__reduce__()[2]  # of the file's state, only the byte order
+    if isinstance(target, np.ndarray):
+        shape, _, _, items = state[-4:]
+        if isinstance(items, list) and len(items) != math.prod(shape):
+            raise pickle.UnpicklingError("it is damaged")
+    return state
+
+
 class _ArraysOnly(pickle._Unpickler):  # the one written in Python, whose steps can be replaced
     def load_build(self: Any) -> None:
-        if callable(self.stack[-2]):
-            raise pickle.UnpicklingError("it would alter a class or a function, and only arrays are loaded")
+        self.stack[-1] = _checked_state(*self.stack[-2:])
         pickle._Unpickler.dispatch[pickle.BUILD[0]](self)
         if isinstance(note := self.stack[-1], _JoblibArray):
             if getattr(note, "numpy_array_alignment_bytes", None):
@@ -56,9 +70,9 @@ class _ArraysOnly(pickle._Unpickler):  # the one written in Python, whose steps 
     dispatch = pickle._Unpickler.dispatch | {pickle.BUILD[0]: load_build}
 
     def find_class(self, module: str, name: str) -> Any:
+        module = module.replace("numpy.core", "numpy._core").replace("__builtin__", "builtins")
         if (module, name) in _STAND_INS:
             return _STAND_INS[module, name]
-        module = module.replace("numpy.core", "numpy._core").replace("__builtin__", "builtins")
         if (module, name) not in ALLOWED:
             raise pickle.UnpicklingError(f"it asks for {module}.{name}, and only arrays are loaded")
         return super().find_class(module, name)
