@@ -12,6 +12,7 @@ from course_systems.pfm_hr.plots import robot_actor
 from course_systems.pfm_hr.plots.robot import draw_frames
 from course_systems.pfm_hr.policy import load_policy, measure, play, shipped_policies
 from course_systems.pfm_hr.prior import load_prior
+from course_systems.pfm_hr.transfer import UnseenBody
 
 
 @pytest.mark.parametrize("name", [name for name in shipped_policies() if skill_of(name) in SKILLS])
@@ -27,6 +28,13 @@ def test_a_shipped_policy_meets_the_bar(name, request):
         10 if clip.cyclic else min(clip.seconds, 10)
     )
     assert scores["foot_sink_m"] < 0.02 and scores["joint_error_rad"] < 0.15
+
+
+@pytest.mark.parametrize("skill", ["backflip", "sideflip", "cartwheel", "speed_vault", "double_kong"])
+def test_a_randomised_leap_survives_the_unseen_body(skill, g1_folder, acrobatics, g1_body):
+    reference = Reference([data.skill_clip(skill)])
+    episodes = play(load_policy(f"{skill}_robust"), reference, 16, simulator=UnseenBody())
+    assert measure(episodes)["success"] > 0.5  # which leaves room for another processor's rounding
 
 
 @pytest.mark.parametrize("name", ["general_small", "general_pgs"])
