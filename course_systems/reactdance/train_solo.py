@@ -49,9 +49,7 @@ class Settings(LoopSettings):
     validate_every: Count = 500
     precision: Precision = "auto"
     muon: bool = True  # whether Muon trains the blocks' matrices, in place of AdamW
-    compile: bool = (
-        False  # whether the blocks run under torch.compile, which needs torch 2.8 and a C++ compiler
-    )
+    compile: bool = False  # torch.compile for the blocks. It needs torch 2.8 and a C++ compiler
     model: SoloSizes = SoloSizes()
     hfsq: str = ""  # the model.safetensors of an hfsq run; empty for the shipped one
     data: str = ""  # a copy of AIST++, in place of the course's 347 clips of it
