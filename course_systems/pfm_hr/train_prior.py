@@ -35,7 +35,6 @@ WIDE = replace(  # the study's prior
     people=True,
     steps=30_000,
     learning_rate=2e-3,
-    precision="bf16",
     model=PriorSizes(width=256, blocks=4),
 )
 PAPER = Settings(

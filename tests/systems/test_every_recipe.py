@@ -1,5 +1,6 @@
 """Each real recipe at smoke size: killed, short of disk, given a NaN, in two processes and in 16 bits."""
 
+import importlib
 import json
 import os
 import signal
@@ -187,3 +188,9 @@ def test_a_training_script_runs_by_itself(tmp_path, environment, recipe):
     done = subprocess.run(command, cwd=tmp_path, env=environment, capture_output=True, text=True)
     assert done.returncode == 0 and f"Trained {recipe}" in done.stdout, done.stderr
     assert load_checkpoint(tmp_path / "run/model.safetensors", recipe, "tracker").own == {}
+
+
+@pytest.mark.parametrize("script", SCRIPTS.values())
+def test_no_preset_asks_for_16_bits_which_most_processors_only_emulate(script):
+    presets = importlib.import_module(script).PRESETS.values()
+    assert {getattr(settings, "precision", "fp32") for settings in presets} <= {"fp32", "auto"}
